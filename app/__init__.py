@@ -1,0 +1,1 @@
+"""What users call: the Python API, the command line and the server."""

@@ -1,0 +1,113 @@
+"""Making a git and DVC project in a folder of its own."""
+
+import logging
+import math
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..corpus.errors import SidelightError
+from ..corpus.readers import read_posts
+from ..corpus.settings import SPLITS
+from .presets import TEMPLATE, edited_params, preset_values, shipped_values
+
+log = logging.getLogger(__name__)
+
+_IGNORED = {
+    ".gitignore": "/artifacts/\n/report/\n/.venv/\n__pycache__/\n",
+    ".dvcignore": ".venv/\n__pycache__/\n",
+    ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+}
+# Fine-tuning needs about this many updates, however small the corpus is.
+_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 200, 4, 20
+
+
+def init_project(
+    folder: Path,
+    *,
+    preset: str | None = None,
+    files: Mapping[str, Path] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> None:
+    """`files` maps parameters such as `corpus.train` to paths. With no corpus, uses the sample."""
+    files, overrides = files or {}, overrides or {}
+    taken = [name for name in ("params.yaml", "dvc.yaml", ".dvc") if (folder / name).exists()]
+    if taken or folder.is_file():
+        raise SidelightError(
+            f"{folder.joinpath(*taken[:1])} exists already. Choose another folder for the project."
+        )
+    if not shutil.which("git"):
+        raise SidelightError("DVC needs git, which is not on PATH. Install git.")
+    chosen = {key: _reference(path, folder) for key, path in files.items()} | dict(overrides)
+    on_sample = not (chosen.get("corpus.train") or chosen.get("corpus.name"))
+    if on_sample and any(key.startswith("corpus.") for key in files):
+        raise SidelightError("--dev, --test and --images need --train, the training file.")
+    if on_sample and (folder / "sample").exists():
+        raise SidelightError(f"{folder / 'sample'} exists already. Choose another folder.")
+
+    values = {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
+    changes = preset_values(preset or _fitting_preset(chosen, on_sample))
+    if chosen.get("captions.file") and changes.get("captions.backend") != "none":
+        changes["captions.backend"] = "file"
+    values |= changes | chosen
+    edited_params(TEMPLATE / "params.yaml", values)  # Before the corpus is read: fail early.
+    if not on_sample and "train.epochs" not in values:
+        values["train.epochs"] = _epochs(files.get("corpus.train"), shipped_values() | values)
+    params = edited_params(TEMPLATE / "params.yaml", values)
+
+    (folder / ".dvc").mkdir(parents=True)
+    (folder / "params.yaml").write_text(params, encoding="utf-8")
+    for name in ("dvc.yaml", ".dvc/config"):
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    for name, patterns in _IGNORED.items():
+        with (folder / name).open("a", encoding="utf-8") as file:
+            file.write("\n" * bool(file.tell()) + patterns)
+    if on_sample:
+        shutil.copytree(TEMPLATE / "sample", folder / "sample", copy_function=shutil.copyfile)
+    _commit(folder, ["params.yaml", "dvc.yaml", ".dvc/config", *_IGNORED, *["sample"] * on_sample])
+    log.info("Made %s with the preset %s. Run `dvc repro` there.", folder, values["preset"])
+
+
+def _reference(path: Path, folder: Path) -> str:
+    """Relative within the project, so that it can move or be cloned; absolute outside it."""
+    if not path.exists():
+        raise SidelightError(f"{path} does not exist. Check the path.")
+    path, folder = path.resolve(), folder.resolve()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def _fitting_preset(chosen: Mapping[str, Any], on_sample: bool) -> str:
+    if on_sample or chosen.get("corpus.images") or str(chosen.get("corpus.name")).startswith("tw"):
+        return "both"
+    return "vdain" if chosen.get("captions.file") else "text"
+
+
+def _epochs(train: Path | None, values: Mapping[str, Any]) -> int:
+    if train is None:
+        return _FEWEST_EPOCHS
+    steps = max(1, math.ceil(len(read_posts(train)) / values["train.batch_size"]))
+    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, math.ceil(_STEPS / steps)))
+
+
+def _commit(folder: Path, paths: list[str]) -> None:
+    """DVC experiments need a first commit."""
+
+    def git(*arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+
+    known = git("var", "GIT_COMMITTER_IDENT").returncode == 0
+    identity = (
+        [] if known else ["-c", "user.name=Sidelight", "-c", "user.email=sidelight@localhost"]
+    )
+    for arguments in (
+        ["init"],
+        ["add", "--force", "--", *paths],
+        [*identity, "commit", "-m", "Start a Sidelight project", "--", *paths],
+    ):
+        if (result := git(*arguments)).returncode:
+            raise SidelightError(
+                f"The project's files are in {folder}, but git failed: {result.stderr.strip()} "
+                "Commit them yourself."
+            )

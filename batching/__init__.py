@@ -1,0 +1,1 @@
+"""Posts and their features to tensors, and tensors back to posts."""

@@ -1,0 +1,95 @@
+"""A model: the network with all that prediction needs around it, and its folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+
+from ..corpus.errors import SidelightError
+from ..corpus.files import read_versioned, write_json, write_text
+from ..corpus.words import Words
+from ..features.words import Lexicon
+from ..models.inputs import Batch
+from ..models.network import Network
+from ..models.relations import MarkerHead
+from ..models.saving import load_network, save_network
+from .collate import collate
+from .passages import Passage, with_markers
+from .pictures import PictureTable
+from .tokens import Speller
+
+VERSION = 1
+DESCRIPTION = "model.json"
+_TOKENIZER, _LEXICON = "tokenizer.json", "lexicon.safetensors"
+_REMEDY = "A model is the folder that `dvc repro` writes as artifacts/model."
+
+
+@dataclass(frozen=True)
+class Model:
+    """`extractors` holds the origin of each feature file that the network reads, by stage."""
+
+    network: Network
+    speller: Speller
+    lexicon: Lexicon | None
+    extractors: dict[str, dict[str, Any]]
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    @property
+    def room(self) -> int:
+        """How many tokens a window holds between its first and its last."""
+        return min(self.network.settings.window, self.network.encoder.max_tokens) - 2
+
+    def passage(self, words: Words, picture: str | None) -> Passage:
+        pieces = [self.speller.spell(word) for word in words.spellings]
+        similar = self.lexicon.similar(words.spellings, pieces) if self.lexicon else None
+        return Passage([own[: self.room] for own in pieces], similar, picture)
+
+    def marked(self, passage: Passage, head: range, tail: range) -> Passage:
+        first_marker = self.network.encoder.transformer.config.vocab_size - MarkerHead.MARKERS
+        return with_markers(passage, head, tail, first_marker, self.room)
+
+    def collate(self, passages: Sequence[Passage], pictures: PictureTable) -> Batch:
+        return collate(passages, self.speller, self.room, pictures)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        network = save_network(self.network, folder)
+        write_text(folder / _TOKENIZER, self.speller.tokenizer.to_str())
+        if self.lexicon:
+            save_file(self.lexicon.tensors, folder / _LEXICON)
+        description = {
+            "version": VERSION,
+            "network": network,
+            "extractors": self.extractors,
+            "special_tokens": self.speller.special,
+            "words": self.lexicon.words if self.lexicon else None,
+        }
+        write_json(folder / DESCRIPTION, description)  # Last: without it, the folder is no model.
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device, *, trust_code: bool = False) -> "Model":
+        description = read_versioned(folder / DESCRIPTION, VERSION, _REMEDY)
+        try:
+            words = description["words"]
+            lexicon = Lexicon(words, **load_file(folder / _LEXICON)) if words else None
+            vectors = lexicon.vectors if lexicon else None
+            network = load_network(folder, description["network"], vectors, trust_code=trust_code)
+            speller = Speller(_read_tokenizer(folder / _TOKENIZER), **description["special_tokens"])
+            extractors = description["extractors"]
+        except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+            raise SidelightError(
+                f"{folder} is not a whole model ({str(error)[:300]}). Copy or train it again."
+            ) from None
+        return cls(network.to(device), speller, lexicon, extractors)
+
+
+def _read_tokenizer(path: Path) -> Tokenizer:
+    return Tokenizer.from_buffer(path.read_bytes())

@@ -1,0 +1,1 @@
+"""Posts, their readers and their pictures. Nothing here imports torch."""

@@ -1,0 +1,5 @@
+from .settings import CorpusSettings
+
+
+def locate(settings: CorpusSettings, *, pictures: bool) -> CorpusSettings:
+    return settings

@@ -1,0 +1,78 @@
+"""Picture files to upright RGB pictures."""
+
+import io
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from .errors import SidelightError
+from .names import NameIndex
+
+MAX_PIXELS = 100_000_000
+# Above what any extractor reads, so that a large photo is not carried around whole.
+LONGEST_SIDE = 2048
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
+
+PictureSource = str | os.PathLike[str] | bytes | Image.Image
+
+
+class BadPicture(SidelightError):
+    def __init__(self, source: PictureSource, reason: str) -> None:
+        name = "The picture" if isinstance(source, bytes | Image.Image) else os.fspath(source)
+        super().__init__(f"{name} cannot be used: {reason}.")
+        self.reason = reason
+
+
+def open_picture(source: PictureSource) -> Image.Image:
+    too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels; make it smaller"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if isinstance(source, Image.Image):
+                picture = source
+            else:
+                file = io.BytesIO(source) if isinstance(source, bytes) else Path(source)
+                picture = Image.open(file, formats=FORMATS)
+            if picture.width * picture.height > MAX_PIXELS:
+                raise BadPicture(source, too_large)
+            picture = _to_rgb(ImageOps.exif_transpose(picture))
+    except Image.DecompressionBombError:
+        raise BadPicture(source, too_large) from None
+    except FileNotFoundError:
+        raise BadPicture(source, "there is no such file") from None
+    except UnidentifiedImageError:
+        raise BadPicture(source, f"it is none of {', '.join(FORMATS)}") from None
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise BadPicture(source, f"it is damaged or unreadable ({reason})") from None
+    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return picture
+
+
+def _to_rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith("I"):
+        # Pillow would clip 16-bit grey to white.
+        picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return picture.convert("RGB")
+
+
+class PictureFolder:
+    """Finds pictures among a folder's files, so that no name in a corpus can reach outside it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._index = NameIndex(
+            (Path(folder) / file).relative_to(root).as_posix()
+            for folder, _, files in os.walk(root, followlinks=True)
+            for file in files
+        )
+
+    def find(self, name: str) -> str | None:
+        """The file's path within the folder."""
+        found = self._index.find(name)
+        return found if found and (self.root / found).is_file() else None

@@ -1,0 +1,163 @@
+"""A post with its entities and relations, and its JSON form."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .errors import SidelightError
+from .files import write_text
+
+UNRELATED = "None"
+MAX_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Entity:
+    """Offsets count code points, end excluded. `label` is None where the type is not known."""
+
+    start: int
+    end: int
+    label: str | None = None
+    score: float | None = None
+    text: str = field(default="", compare=False)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`head` and `tail` index the post's entities."""
+
+    head: int
+    tail: int
+    label: str
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Post:
+    """`extra` holds the fields that Sidelight does not use, which pass through unchanged."""
+
+    text: str
+    id: str | int | None = None
+    image: str | None = None
+    entities: tuple[Entity, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_CHARACTERS:
+            raise SidelightError(
+                f"the text has {len(self.text):,} characters, and the limit is "
+                f"{MAX_CHARACTERS:,}. Split it into several posts."
+            )
+        for entity in self.entities:
+            if not 0 <= entity.start < entity.end <= len(self.text):
+                raise SidelightError(
+                    f"the entity {entity.start}-{entity.end} is empty or outside the text, which "
+                    f"has {len(self.text)} characters. Offsets count code points, end excluded."
+                )
+        for relation in self.relations:
+            ends = {relation.head, relation.tail}
+            if len(ends) < 2 or not all(0 <= end < len(self.entities) for end in ends):
+                raise SidelightError(
+                    f"a relation joins entities {relation.head} and {relation.tail}, but head and "
+                    f"tail must be two different places among {len(self.entities)} entities, "
+                    "counted from 0."
+                )
+        with_text = tuple(
+            Entity(e.start, e.end, e.label, e.score, self.text[e.start : e.end])
+            for e in self.entities
+        )
+        object.__setattr__(self, "entities", with_text)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether every entity has a type, so that the post can teach or test a tagger."""
+        return all(entity.label is not None for entity in self.entities)
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Post":
+        if not isinstance(fields, Mapping):
+            raise SidelightError(
+                f'a post is an object such as {{"text": "…"}}, not {fields!r:.40}.'
+            )
+        return cls(
+            text=required(fields, "text", str),
+            id=optional(fields, "id", str, int),
+            image=optional(fields, "image", str) or None,
+            entities=tuple(
+                Entity(
+                    required(entity, "start", int),
+                    required(entity, "end", int),
+                    optional(entity, "label", str) or None,
+                    optional(entity, "score", float, int),
+                )
+                for entity in optional(fields, "entities", list, tuple) or ()
+            ),
+            relations=tuple(
+                Relation(
+                    required(relation, "head", int),
+                    required(relation, "tail", int),
+                    required(relation, "label", str),
+                    optional(relation, "score", float, int),
+                )
+                for relation in optional(fields, "relations", list, tuple) or ()
+            ),
+            extra={key: value for key, value in fields.items() if key not in _OWN_FIELDS},
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        named = {"id": self.id, "text": self.text, "image": self.image}
+        return {
+            **{key: value for key, value in named.items() if value is not None},
+            "entities": [
+                {"start": e.start, "end": e.end, "label": e.label}
+                | ({} if e.score is None else {"text": e.text, "score": e.score})
+                for e in self.entities
+            ],
+            "relations": [
+                {"head": r.head, "tail": r.tail, "label": r.label}
+                | ({} if r.score is None else {"score": r.score})
+                for r in self.relations
+            ],
+            **self.extra,
+        }
+
+    def to_json(self) -> str:
+        return json_line(self.to_dict())
+
+
+_OWN_FIELDS = {"id", "text", "image", "entities", "relations"}
+_KIND_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list"}
+
+
+def optional(fields: Any, key: str, *kinds: type) -> Any:
+    """A field of a JSON object, which may be absent or null but not of another kind."""
+    if not isinstance(fields, Mapping):
+        raise SidelightError(f'expected an object with "{key}", found {fields!r:.40}.')
+    value = fields.get(key)
+    if value is not None and (isinstance(value, bool) or not isinstance(value, kinds)):
+        kind = _KIND_NAMES.get(kinds[0], "an object")
+        raise SidelightError(f'"{key}" must be {kind}, not {value!r:.40}.')
+    return value
+
+
+def required(fields: Any, key: str, *kinds: type) -> Any:
+    value = optional(fields, key, *kinds)
+    if value is None:
+        raise SidelightError(f'"{key}" is missing. The fields are: {", ".join(map(str, fields))}.')
+    return value
+
+
+def json_line(value: Any) -> str:
+    """JSON that any UTF-8 stream takes: half an emoji, as truncated tweets have, stays escaped."""
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
+
+
+def write_posts(path: Path, posts: Iterable[Post]) -> None:
+    write_text(path, "".join(post.to_json() + "\n" for post in posts))

@@ -1,0 +1,1 @@
+"""Scores, the picture control and the report."""

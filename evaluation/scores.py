@@ -1,0 +1,98 @@
+"""Precision, recall and F1 over sets of labelled items, and the paired bootstrap.
+
+An entity is right if its span and type both are, which is what seqeval's default mode counts.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..corpus.post import UNRELATED, Post
+
+# What one post claims. Each item is a tuple that starts with its label.
+Items = set[tuple[Any, ...]]
+
+
+def entity_items(posts: Sequence[Post], gold: Sequence[Post]) -> list[Items]:
+    """A gold post with an entity of unknown type cannot be scored, and counts for nothing."""
+    return [
+        {(e.label or UNRELATED, e.span) for e in post.entities} if truth.is_typed else set()
+        for post, truth in zip(posts, gold, strict=True)
+    ]
+
+
+def relation_items(posts: Sequence[Post]) -> list[Items]:
+    """A relation is right if its label, its direction and both its spans are."""
+    return [
+        {
+            (r.label, post.entities[r.head].span, post.entities[r.tail].span)
+            for r in post.relations
+            if r.label != UNRELATED
+        }
+        for post in posts
+    ]
+
+
+def direction_given(
+    gold: Sequence[Post], directed: Sequence[Mapping[tuple[int, int], str]]
+) -> tuple[float, float]:
+    """Accuracy and F1 over rows of (head, tail, label): the published protocol.
+
+    Where a corpus lists no unrelated pairs, its unmarked pairs are rows too, in text order.
+    """
+    lists_unrelated = any(r.label == UNRELATED for post in gold for r in post.relations)
+    answers = []
+    for post, labels in zip(gold, directed, strict=True):
+        rows = [((r.head, r.tail), r.label) for r in post.relations]
+        if not lists_unrelated:
+            marked = {frozenset(ends) for ends, _ in rows}
+            order = sorted(range(len(post.entities)), key=lambda e: post.entities[e].span)
+            rows += [(p, UNRELATED) for p in combinations(order, 2) if frozenset(p) not in marked]
+        answers += [(truth, labels.get(ends, UNRELATED)) for ends, truth in rows]
+    right = sum(truth == answer != UNRELATED for truth, answer in answers)
+    claimed, wanted = (sum(row[side] != UNRELATED for row in answers) for side in (1, 0))
+    accuracy = sum(truth == answer for truth, answer in answers) / max(1, len(answers))
+    return accuracy, _ratios(right, claimed, wanted)["f1"]
+
+
+def score(gold: Sequence[Items], predicted: Sequence[Items]) -> dict[str, Any]:
+    wanted = Counter(item[0] for items in gold for item in items)
+    claimed = Counter(item[0] for items in predicted for item in items)
+    right = Counter(
+        i[0] for truth, items in zip(gold, predicted, strict=True) for i in truth & items
+    )
+    return _ratios(right.total(), claimed.total(), wanted.total()) | {
+        "by_label": {
+            label: _ratios(right[label], claimed[label], wanted[label])
+            for label in sorted(wanted | claimed)
+        }
+    }
+
+
+def gain_interval(
+    gold: Sequence[Items], one: Sequence[Items], other: Sequence[Items], resamples: int, seed: int
+) -> tuple[float, float]:
+    """The 95% interval of one system's F1 minus the other's, over posts drawn with replacement."""
+    counts = np.array(
+        [
+            [2 * len(truth & a), len(truth) + len(a), 2 * len(truth & b), len(truth) + len(b)]
+            for truth, a, b in zip(gold, one, other, strict=True)
+        ]
+    )
+    random = np.random.default_rng(seed)
+    sums = np.array([random.choice(counts, len(counts)).sum(axis=0) for _ in range(resamples)])
+    f1 = sums[:, ::2] / np.maximum(sums[:, 1::2], 1)
+    low, high = np.quantile(f1[:, 0] - f1[:, 1], [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _ratios(right: int, claimed: int, wanted: int) -> dict[str, Any]:
+    return {
+        "precision": right / max(1, claimed),
+        "recall": right / max(1, wanted),
+        "f1": 2 * right / max(1, claimed + wanted),
+        "support": wanted,
+    }

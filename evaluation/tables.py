@@ -1,0 +1,54 @@
+"""Scores as text for a terminal, in percent."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def format_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        for first, *rest in rows
+    )
+
+
+def percent(fraction: float | None) -> str:
+    return "-" if fraction is None else f"{100 * fraction:.1f}"
+
+
+def interval(scores: Mapping[str, Any]) -> str:
+    return f"{100 * scores['gain_low']:+.1f} to {100 * scores['gain_high']:+.1f}"
+
+
+def score_table(scores: Mapping[str, Any]) -> str:
+    blocks = []
+    for task, own in scores.items():
+        rows = [[task, "precision", "recall", "F1", "support"]] + [
+            [
+                name,
+                *(percent(row[key]) for key in ("precision", "recall", "f1")),
+                str(row["support"]),
+            ]
+            for name, row in [*own["by_label"].items(), ("all", own)]
+        ]
+        blocks.append(format_table(rows))
+        if "f1_against" in own:
+            blocks[-1] += (
+                f"\nF1 of the other: {percent(own['f1_against'])}. "
+                f"Gain: {100 * own['gain']:+.1f} (95% interval {interval(own)})."
+            )
+    return "\n\n".join(blocks)
+
+
+def metrics_table(metrics: Mapping[str, Any]) -> str:
+    keys = ("precision", "recall", "f1", "f1_shuffled", "f1_no_picture")
+    header = ["", "precision", "recall", "F1", "shuffled", "no picture", "gain over shuffled (95%)"]
+    return format_table(
+        [header]
+        + [
+            [f"{split} {task}", *(percent(own[key]) for key in keys), interval(own)]
+            for split, tasks in metrics.items()
+            for task, own in tasks.items()
+        ]
+    )

@@ -1,0 +1,1 @@
+"""The extractors, their cache, the HDF5 store and the FAISS bank."""

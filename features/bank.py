@@ -1,0 +1,97 @@
+"""SAGC's cross-modal feature bank: a FAISS index of the training pictures' global vectors.
+
+The vectors are centred and of unit length, and they stay fixed: the text learns to project into
+their space, so the index is right throughout training. A JSON file beside the index gives the
+centre, and each row's picture and class. faiss is imported only where it is needed, and after
+torch, since the other order has crashed on macOS.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ..corpus.errors import SidelightError
+from ..corpus.files import digest, hash_file, read_versioned, replacing, write_json
+from ..corpus.post import UNRELATED, Post
+from .store import Store
+
+VERSION = 1
+_REMEDY = "Run `dvc pull`, or make it again with `dvc repro --force --single-item bank`."
+
+
+def class_of(post: Post) -> str:
+    """Eq. 6's class: the post's set of entity types, or of relation labels where it has no types."""
+    types = {entity.label for entity in post.entities if entity.label}
+    return " ".join(sorted(types or {r.label for r in post.relations} - {UNRELATED}))
+
+
+def number_of(name: str | None) -> int:
+    """A picture's key or a class as a number that fits a tensor."""
+    return int(digest(name)[:15], 16)
+
+
+def write_bank(path: Path, rows: Sequence[tuple[str, str]], grids: Store) -> None:
+    """`rows` are the distinct pairs of a training picture's key and a post's class."""
+    import faiss
+
+    scenes = {key: (grids.get(key, "scene") or {})["scene"] for key, _ in rows}
+    centre = np.concatenate(list(scenes.values()) or [np.zeros((1, 1))]).mean(0, dtype=np.float32)
+    index: Any = faiss.IndexFlatIP(len(centre))
+    for key, _ in rows:
+        index.add(F.normalize(torch.from_numpy(scenes[key] - centre), dim=1).numpy())
+    with replacing(path) as scratch:
+        faiss.write_index(index, str(scratch))
+    about = {"version": VERSION, "index": hash_file(path), "rows": rows, "centre": centre.tolist()}
+    write_json(path.with_suffix(".json"), about)
+
+
+@dataclass
+class Bank:
+    centre: Tensor  # (width)
+    vectors: Tensor  # (rows, width)
+    pictures: Tensor  # (rows)
+    classes: Tensor  # (rows)
+    index: Any = None  # None where FAISS cannot search on the vectors' device
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "Bank | None":
+        """None if the bank is empty."""
+        about = read_versioned(path.with_suffix(".json"), VERSION, _REMEDY)
+        if not path.is_file() or hash_file(path) != about["index"]:
+            raise SidelightError(f"{path} is missing or damaged. {_REMEDY}")
+        if not about["rows"]:
+            return None
+        import faiss
+
+        index: Any = faiss.read_index(str(path))
+        vectors = torch.from_numpy(index.reconstruct_n(0, index.ntotal))
+        pictures, classes = torch.tensor([list(map(number_of, row)) for row in about["rows"]]).T
+        tensors = [
+            t.to(device) for t in (torch.tensor(about["centre"]), vectors, pictures, classes)
+        ]
+        return cls(*tensors, index=_on_device(faiss, index, device))
+
+    def search(self, queries: Tensor, count: int) -> Tensor:
+        count = min(count, len(self.vectors))  # FAISS would pad with −1.
+        if self.index is None:
+            return (queries @ self.vectors.T).topk(count, dim=1).indices
+        if queries.is_cuda:
+            return self.index.search(queries.contiguous(), count)[1]
+        # A query that is not a number finds no rows. Training stops on its loss, with a message.
+        return torch.from_numpy(self.index.search(queries.numpy(), count)[1])
+
+
+def _on_device(faiss: Any, index: Any, device: torch.device) -> Any:
+    if device.type == "cpu":
+        return index
+    if device.type == "cuda" and faiss.get_num_gpus():
+        import_module("faiss.contrib.torch_utils")  # Lets an index take tensors on the GPU.
+        return faiss.index_cpu_to_gpu(faiss.StandardGpuResources(), device.index or 0, index)
+    return None

@@ -1,0 +1,90 @@
+"""A sentence per picture or per crop (VDAIN, eq. 3)."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from .pretrained import best_device, load_pretrained
+from .record import Extract, Record, View, text_record
+from .settings import CaptionerSettings, CaptionsSettings, RegionCaptionsSettings
+from .weights import loading
+
+Captioner = Callable[[Sequence[Image.Image]], list[str]]
+
+
+class TransformersCaptioner:
+    """A chat model, which is given the prompt, or a plain captioner such as BLIP, which is not."""
+
+    def __init__(self, settings: CaptionerSettings, folder: Path, setting: str) -> None:
+        self.settings = settings
+        self.model = load_pretrained(AutoModelForImageTextToText, folder, setting).to(best_device())
+        self.prompt = None
+        with loading(folder, setting):
+            self.processor: Any = AutoProcessor.from_pretrained(folder)
+            images = self.processor.image_processor
+        if getattr(images, "do_image_splitting", False):
+            # One tile and not seventeen: a sentence needs no more.
+            images.do_image_splitting = False
+            images.size = type(images.size)(**dict(images.max_image_size))
+        if getattr(self.processor, "chat_template", None):
+            content = [{"type": "image"}, {"type": "text", "text": settings.prompt}]
+            self.prompt = self.processor.apply_chat_template(
+                [{"role": "user", "content": content}], add_generation_prompt=True
+            )
+
+    @torch.inference_mode()
+    def __call__(self, pictures: Sequence[Image.Image]) -> list[str]:
+        if self.prompt:
+            inputs = self.processor(
+                images=[[picture] for picture in pictures],
+                text=[self.prompt] * len(pictures),
+                padding=True,
+                padding_side="left",
+                return_tensors="pt",
+            )
+        else:
+            inputs = self.processor(images=list(pictures), return_tensors="pt")
+        tokens = self.model.generate(
+            **inputs.to(self.model.device),
+            max_new_tokens=self.settings.max_tokens,
+            num_beams=self.settings.beams,
+            do_sample=False,
+        )
+        if self.prompt and not self.model.config.is_encoder_decoder:
+            tokens = tokens[:, inputs["input_ids"].shape[1] :]
+        return [
+            first_sentence(text)
+            for text in self.processor.batch_decode(tokens, skip_special_tokens=True)
+        ]
+
+
+def first_sentence(text: str) -> str:
+    # Four letters before the stop, so that "St. Paul" and "U.S. flag" do not end the sentence.
+    return re.split(r"(?<=\w{4}[.!?])\s|\n", text.strip(), maxsplit=1)[0]
+
+
+def load(settings: CaptionsSettings | RegionCaptionsSettings, weights: Path) -> Extract:
+    of_crops = isinstance(settings, RegionCaptionsSettings)
+    setting = "region_captions.model" if of_crops else "captions.model"
+    caption: Captioner
+    if settings.backend == "ofa":
+        from .ofa import OfaCaptioner
+
+        with loading(weights, setting):
+            caption = OfaCaptioner(
+                weights, best_device(), max_tokens=settings.max_tokens, beams=settings.beams
+            ).caption
+    else:
+        caption = TransformersCaptioner(settings, weights, setting)
+
+    def extract(views: Sequence[View]) -> list[Record]:
+        if of_crops:
+            return [text_record(caption(view.crops()) if len(view.boxes) else []) for view in views]
+        return [text_record([text]) for text in caption([view.picture for view in views])]
+
+    return extract

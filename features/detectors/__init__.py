@@ -1,0 +1,1 @@
+"""Object detectors, one module per backend of the regions stage."""

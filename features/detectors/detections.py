@@ -1,0 +1,32 @@
+"""What every detector gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PIL import Image
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Detections:
+    """In any order. Boxes are (left, top, right, bottom), as fractions of the picture's size."""
+
+    boxes: Tensor
+    scores: Tensor
+    labels: list[str]
+    features: Tensor
+
+
+Detector = Callable[[Image.Image], Detections]
+
+
+def longest_side(size: int) -> int:
+    """The limit that goes with a shortest side of `size`: 1333 for 800, as on COCO."""
+    return size * 1333 // 800
+
+
+def resize_for_detection(picture: Image.Image, size: int) -> Image.Image:
+    scale = min(size / min(picture.size), longest_side(size) / max(picture.size))
+    # A very long picture is stretched across, or a backbone would shrink it to nothing.
+    width, height = (max(32, int(side * scale + 0.5)) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.BILINEAR)

@@ -1,0 +1,89 @@
+"""From a stage's settings to its extractor. The pipeline and prediction both come through here."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..corpus.errors import SidelightError
+from . import settings as sections
+from .record import Extract
+from .weights import model_folder, revision_of
+
+
+@dataclass(frozen=True)
+class _Kind:
+    settings: type[sections.ExtractorSettings]
+    module: str
+    # Above 1 only where a batch is much faster, since the last bits can depend on the batch.
+    batch_size: int = 1
+
+
+# Each module has `load(settings, weights)`, and is imported only when there is work for it.
+EXTRACTORS = {
+    "thumbnails": _Kind(sections.ThumbnailsSettings, "thumbnails"),
+    "captions": _Kind(sections.CaptionsSettings, "captions", batch_size=4),
+    "regions": _Kind(sections.RegionsSettings, "regions"),
+    "region_captions": _Kind(sections.RegionCaptionsSettings, "captions"),
+    "grids": _Kind(sections.GridsSettings, "grids"),
+    "vit": _Kind(sections.VitSettings, "vit"),
+    "caption_vectors": _Kind(sections.CaptionVectorsSettings, "caption_vectors"),
+}
+_WITHOUT_WEIGHTS = {"none", "file", "label", "pillow"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An extractor that is settled down to its weights' revision, but not loaded yet."""
+
+    stage: str
+    settings: Any
+    weights: Path | None
+    revision: str | None
+
+    @classmethod
+    def resolve(cls, stage: str, settings: Any, revision: str | None = None) -> "Recipe":
+        """Find the weights, downloading them if need be. With `revision`, only that one will do."""
+        if settings.backend in _WITHOUT_WEIGHTS:
+            return cls(stage, settings, None, None)
+        if settings.backend in ("torchvision", "detectron2"):
+            weights = import_module(f".detectors.{settings.backend}", __package__).find(settings)
+        else:
+            # A folder's revision is a hash of ours, which the hub does not know.
+            commit = revision if revision and len(revision) == 40 else None
+            weights = model_folder(settings.model, f"{stage}.model", commit)
+        found = revision_of(weights)
+        if revision not in (None, found):
+            raise SidelightError(
+                f"{weights} is not the {stage} model that the features were made with. "
+                "Put those weights back, or run `dvc repro` to train on the new ones."
+            )
+        return cls(stage, settings, weights, found)
+
+    @classmethod
+    def from_origin(cls, stage: str, origin: dict[str, Any]) -> "Recipe":
+        """The very extractor that wrote a feature file."""
+        settings = EXTRACTORS[stage].settings.model_validate(origin["settings"])
+        return cls.resolve(stage, settings, origin["revision"])
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What a feature file or a model records about its extractor."""
+        settings = self.settings.model_dump()
+        if settings.get("file"):
+            settings["file"] = Path(settings["file"]).name
+        return {"version": self.settings.version, "revision": self.revision, "settings": settings}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What the results depend on. The revision stands for the weights, wherever they lie."""
+        places = {"weights"} if self.weights and self.weights.is_file() else {"model"}
+        return self.origin | {"settings": self.settings.model_dump(exclude=places)}
+
+    @property
+    def batch_size(self) -> int:
+        return EXTRACTORS[self.stage].batch_size
+
+    def load(self) -> Extract:
+        module = import_module(f".{EXTRACTORS[self.stage].module}", __package__)
+        return module.load(self.settings, self.weights)

@@ -1,0 +1,95 @@
+"""DEHA's global vector and its dilated 64×64 grid (section 3.1.2), from one pass of a ResNet.
+
+The third stage runs dilated at rate 2, which gives the grid. Every second cell of that grid is
+exactly what the strided stage gives, so the fourth stage goes on from there to the global vector.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from timm.data import resolve_model_data_config
+from timm.models.resnet import ResNet
+from torch import nn
+from torchvision.transforms.v2 import functional as transforms
+
+from ..corpus.errors import SidelightError
+from .pretrained import best_device
+from .record import Extract, Record, View
+from .settings import GridsSettings
+from .weights import loading
+
+
+def dilate(stage: nn.Sequential) -> None:
+    """Drop the stage's stride, and spread the kernels after it to see what they saw before."""
+    for place, block in enumerate(stage):
+        strided = False
+        for module in block.modules():
+            if isinstance(module, nn.AvgPool2d):
+                raise ValueError("it downsamples by pooling; use a plain ResNet")
+            if not isinstance(module, nn.Conv2d):
+                continue
+            if module.stride == (2, 2):
+                module.stride, strided = (1, 1), True
+            elif module.kernel_size == (3, 3) and (place > 0 or strided):
+                module.dilation = module.padding = (2, 2)
+
+
+def fixed_basis(width: int, channels: int) -> torch.Tensor:
+    """Orthonormal rows (channels, width) that depend on no corpus: a DCT with random signs."""
+    # RandomState's stream, unlike Generator's, is promised never to change.
+    signs = np.random.RandomState(0).choice([-1, 1], width)
+    angles = np.outer(np.arange(channels), np.arange(width) + 0.5) * np.pi / width
+    rows = np.cos(angles) * signs
+    return torch.from_numpy(rows / np.linalg.norm(rows, axis=1, keepdims=True)).float()
+
+
+def quantise(cells: torch.Tensor) -> Record:
+    """To 8 bits, over each channel's own range: cells ≈ low + step × grid."""
+    low = cells.amin(dim=0)
+    step = ((cells.amax(dim=0) - low) / 255).clamp(min=1e-8)
+    return {
+        "grid": ((cells - low) / step).round().to(torch.uint8).cpu().numpy(),
+        "low_and_step": torch.stack([low, step]).cpu().numpy(),
+    }
+
+
+def load(settings: GridsSettings, weights: Path) -> Extract:
+    with loading(weights, "grids.model"):
+        model: Any = timm.create_model(f"local-dir:{weights}", pretrained=True).eval()
+        if not isinstance(model, ResNet):
+            raise ValueError("it is not one of timm's ResNets")
+        dilate(model.get_submodule("layer3"))  # pyright: ignore[reportArgumentType]
+    device = best_device()
+    model.to(device, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
+    statistics = resolve_model_data_config(model)
+    width = model.feature_info[-2]["num_chs"]
+    if settings.channels > width:
+        raise SidelightError(
+            f"grids.channels is {settings.channels}, but this ResNet's grid has {width}. Lower it."
+        )
+    basis = fixed_basis(width, settings.channels).to(device)
+    stem = nn.Sequential(*(model.get_submodule(name) for name in _BEFORE_GRID))
+    last_stage = model.get_submodule("layer4")
+
+    @torch.inference_mode()
+    def describe(view: View) -> Record:
+        pixels = transforms.pil_to_tensor(view.picture.resize((settings.size, settings.size)))
+        pixels = transforms.normalize(
+            pixels.to(device) / 255, statistics["mean"], statistics["std"]
+        )
+        grid = stem(pixels[None].contiguous(memory_format=torch.channels_last))
+        scene = last_stage(grid[:, :, ::2, ::2]).mean(dim=(2, 3))  # (1, wider)
+        cells = grid[0].flatten(1).T @ basis.T  # (cells, channels)
+        return {"scene": scene.half().cpu().numpy(), **quantise(cells)}
+
+    def extract(views: Sequence[View]) -> list[Record]:
+        return [describe(view) for view in views]
+
+    return extract
+
+
+_BEFORE_GRID = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")

@@ -1,0 +1,33 @@
+"""What an extractor is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+# Named arrays for one picture or caption. Only their first axis may differ between records.
+Record = dict[str, np.ndarray]
+Extract = Callable[[Sequence[Any]], list[Record]]
+
+
+@dataclass(frozen=True)
+class View:
+    """A picture, and its regions' boxes as (left, top, right, bottom) fractions of its size."""
+
+    picture: Image.Image
+    boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+
+    def crops(self) -> list[Image.Image]:
+        width, height = self.picture.size
+        crops = []
+        for left, top, right, bottom in (self.boxes * [width, height, width, height]).tolist():
+            x, y = min(round(left), width - 1), min(round(top), height - 1)
+            box = (x, y, max(round(right), x + 1), max(round(bottom), y + 1))
+            crops.append(self.picture.crop(box))
+        return crops
+
+
+def text_record(texts: Sequence[str]) -> Record:
+    return {"text": np.array(texts, dtype=str)}

@@ -1,0 +1,111 @@
+"""The entity head: emissions and a CRF that forbids illegal tag sequences (VDAIN eq. 15-16).
+
+Parameters and Viterbi decoding are pytorch-crf's. The likelihood is ours, since it shares its
+recursion with the span probabilities, which pytorch-crf lacks.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torchcrf
+from torch import Tensor, nn
+
+from ..corpus.tags import Span, tags_to_spans
+from .masks import ABSENT
+
+
+def may_follow(before: str, tag: str) -> bool:
+    """In BIO. The start of a post counts as `O`."""
+    return not tag.startswith("I-") or before[2:] == tag[2:]
+
+
+class Crf(torchcrf.CRF):
+    """Emissions are (B, n, tags). Each row of a mask starts with True and has no gaps."""
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        super().__init__(len(tags), batch_first=True)
+        self.tags = list(tags)
+        allowed = torch.tensor([[may_follow(before, tag) for tag in tags] for before in tags])
+        # At this score a transition gets no gradient, so training never brings it back.
+        with torch.no_grad():
+            self.transitions.masked_fill_(~allowed, ABSENT)
+            self.start_transitions.masked_fill_(~allowed[self.tags.index("O")], ABSENT)
+
+    def negative_log_likelihood(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """One value per post."""
+        posts, last = torch.arange(len(tags), device=tags.device), mask.sum(dim=1) - 1
+        emitted = emissions.gather(2, tags[..., None])[..., 0] * mask
+        moved = self.transitions[tags[:, :-1], tags[:, 1:]] * mask[:, 1:]
+        ends = self.start_transitions[tags[:, 0]] + self.end_transitions[tags[posts, last]]
+        forward = _path_sums(emissions, self.start_transitions, self.transitions)
+        total = (forward[posts, last] + self.end_transitions).logsumexp(dim=1)
+        return total - (emitted.sum(dim=1) + moved.sum(dim=1) + ends)
+
+    @torch.no_grad()
+    def best_spans(self, emissions: Tensor, mask: Tensor) -> list[list[tuple[Span, float]]]:
+        """The spans of each post's best path, each with the probability of exactly that span."""
+        paths = self.decode(emissions, mask)
+        # Double precision: over thousands of words the sums outgrow single precision.
+        scores, start, moves, end = (
+            tensor.detach().cpu().double()
+            for tensor in (
+                emissions,
+                self.start_transitions,
+                self.transitions,
+                self.end_transitions,
+            )
+        )
+        lengths = torch.tensor([len(path) for path in paths])
+        reverse = (lengths[:, None] - 1 - torch.arange(mask.shape[1])).clamp(min=0)
+        reverse = reverse[..., None].expand_as(scores)
+        forward = _path_sums(scores, start, moves)
+        backward = _path_sums(scores.gather(1, reverse), end, moves.T).gather(1, reverse)
+
+        def probability(post: int, path: list[int], span: Span) -> float:
+            tags = torch.tensor(path[span.start : span.end])
+            inside = (
+                moves[tags[:-1], tags[1:]] + scores[post, range(span.start + 1, span.end), tags[1:]]
+            )
+            if span.end == len(path):
+                rest = end[tags[-1]]
+            else:
+                onward = moves[tags[-1]] + backward[post, span.end]
+                onward[self.tags.index(f"I-{span.label}")] = -torch.inf  # The span ends here.
+                rest = onward.logsumexp(dim=0)
+            total = (forward[post, len(path) - 1] + end).logsumexp(dim=0)
+            return min(
+                1.0, (forward[post, span.start, tags[0]] + inside.sum() + rest - total).exp().item()
+            )
+
+        return [
+            [
+                (span, probability(post, path, span))
+                for span in tags_to_spans([self.tags[tag] for tag in path])
+            ]
+            for post, path in enumerate(paths)
+        ]
+
+
+def _path_sums(emissions: Tensor, start: Tensor, transitions: Tensor) -> Tensor:
+    """At [post, i, tag], the log of the summed scores of all paths that reach that tag at word i."""
+    first, *rest = emissions.unbind(dim=1)
+    sums = [start + first]
+    for emission in rest:
+        sums.append((sums[-1][:, :, None] + transitions).logsumexp(dim=1) + emission)
+    return torch.stack(sums, dim=1)
+
+
+class EntityHead(nn.Module):
+    def __init__(self, width: int, tags: Sequence[str]) -> None:
+        super().__init__()
+        self.emit = nn.Linear(width, len(tags))
+        self.crf = Crf(tags)
+        self.is_entity: Tensor
+        self.register_buffer("is_entity", torch.tensor([tag != "O" for tag in tags]), False)
+
+    def forward(self, states: Tensor, entity_bonus: Tensor | None = None) -> Tensor:
+        """Emissions. `entity_bonus` (B, n) goes to every tag but O: DEHA's eq. 14."""
+        emissions = self.emit(states).float()
+        if entity_bonus is None:
+            return emissions
+        return emissions + entity_bonus[..., None] * self.is_entity

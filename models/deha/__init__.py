@@ -1,0 +1,1 @@
+"""DEHA: dual-enhanced hierarchical alignment, after the text encoder."""

@@ -1,0 +1,110 @@
+"""DEHA, assembled from its parts.
+
+The paper leaves the inputs of eq. 12 and 14 undefined. For word i: S_g = sim(tᵢ, V_g) in the
+bank's space, S_MS-SLC is eq. 9, T_SAGC = tᵢ + S_g·V_g, and T_MS-SLC = tᵢ + the matched vector.
+A post without pixels passes through unchanged.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..fusion import Fused, Fusion, FusionInput
+from ..inputs import Masked, Supervision
+from ..masks import masked_average, masked_mean
+from ..settings import DehaSettings
+from ..shapes import Widths
+from .expansion import NoExpansion, WordExpansion
+from .global_contrast import PlainContrast, Sagc
+from .local_contrast import LevelGate, LocalContrast, LocalMatch, OnlyLevel
+from .merge import ConcatenatedMerge, GatedMerge
+from .pyramid import LEVELS, Level, Pyramid
+
+# Each word meets every grid cell, so a long text goes through in pieces of this many words.
+_WORDS_AT_ONCE = 1024
+
+
+class Deha(Fusion):
+    def __init__(self, width: int, widths: Widths, settings: DehaSettings) -> None:
+        super().__init__()
+        if not (widths.scene and widths.grid):
+            raise ValueError("DEHA needs the features of the grids stage")
+        if widths.words not in (None, width):
+            raise ValueError(f"word vectors are {widths.words} wide, and the encoder {width}")
+        single = settings.local_contrast == "single_scale"
+        levels = [n for n in LEVELS if getattr(widths, n) and not (single and n == "regions")]
+        self.expansion = WordExpansion(width) if widths.words else NoExpansion()
+        self.pyramid = Pyramid(width, {name: getattr(widths, name) for name in levels})
+        self.to_bank = nn.Linear(width, widths.scene, bias=False)
+        self.global_contrast = {
+            "sagc": Sagc(
+                neighbours=settings.neighbours,
+                positive_threshold=settings.positive_threshold,
+                negative_threshold=settings.negative_threshold,
+                temperature=settings.temperature,
+            ),
+            "plain": PlainContrast(settings.temperature),
+            "none": None,
+        }[settings.global_contrast]
+        self.local_contrast = LocalContrast(
+            levels=["grid"] if single else levels,
+            gate=OnlyLevel() if single else LevelGate(width, len(levels)),
+            relaxation=settings.relaxation,
+            temperature=settings.temperature,
+        )
+        self.merge = GatedMerge(width) if settings.merge == "gated" else ConcatenatedMerge(width)
+        self.global_weight = settings.global_weight
+        self.local_weight = 0.0 if settings.local_contrast == "none" else settings.local_weight
+        self.bonus_weight = 1.0 if settings.crf == "visual" else 0.0
+
+    def forward(self, inputs: FusionInput) -> Fused:
+        words, pyramid = inputs.words, self.pyramid(inputs.pictures)
+        scenes = Masked(
+            F.normalize(pyramid["scene"].features[:, 0], dim=-1), pyramid["scene"].present
+        )
+        expanded = self.expansion(words.values, inputs.similar)
+        pieces = [
+            self._align(original, augmented, scenes, pyramid)
+            for original, augmented in zip(
+                words.values.split(_WORDS_AT_ONCE, dim=1),
+                expanded.split(_WORDS_AT_ONCE, dim=1),
+                strict=True,
+            )
+        ]
+        states, bonus, local_losses, matches = (torch.cat(p, 1) for p in zip(*pieces, strict=True))
+        seen = words.mask & scenes.mask[:, None]
+        fused = Fused(
+            states=torch.where(seen[..., None], states, words.values),
+            entity_bonus=self.bonus_weight * bonus * seen,  # eq. 14
+            matches=matches.masked_fill(~seen[..., None], -1),
+        )
+        if inputs.supervision:
+            fused.losses["local"] = self.local_weight * masked_average(local_losses, seen)
+            self._add_global_loss(fused, words, expanded, scenes, inputs.supervision)
+        return fused
+
+    def _align(
+        self, words: Tensor, expanded: Tensor, scenes: Masked, pyramid: dict[str, Level]
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        to_scene = torch.einsum("bnd,bd->bn", self._in_bank(expanded), scenes.values)  # S_g
+        local: LocalMatch = self.local_contrast(expanded, pyramid)
+        with_scene = expanded + to_scene[..., None] * pyramid["scene"].mean[:, None]
+        dual = torch.cat([with_scene, expanded + local.vector], dim=-1)
+        similarities = torch.stack([to_scene, local.similarity], dim=-1)
+        states = self.merge(words, dual, similarities, list(pyramid.values()))
+        return states, similarities.sum(dim=-1), local.losses, local.matches
+
+    def _add_global_loss(
+        self, fused: Fused, words: Masked, expanded: Tensor, scenes: Masked, known: Supervision
+    ) -> None:
+        if self.global_contrast:
+            original, augmented = (
+                self._in_bank(masked_mean(states, words.mask))
+                for states in (words.values, expanded)
+            )
+            contrast = self.global_contrast(original, augmented, scenes, known)
+            fused.losses["global"] = self.global_weight * contrast.loss
+            fused.counts.update(contrast.counts)
+
+    def _in_bank(self, states: Tensor) -> Tensor:
+        return F.normalize(self.to_bank(states).float(), dim=-1)

@@ -1,0 +1,24 @@
+"""Similar-word expansion, eq. 1-4. Every word is expanded, whatever its label, and ⊕ is a sum."""
+
+import torch
+from torch import Tensor, nn
+
+
+class WordExpansion(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gate = nn.Linear(2 * width, width)  # W₁ and W₂, side by side
+
+    def forward(self, words: Tensor, similar: Tensor) -> Tensor:
+        """c (B, n, d) and e (B, n, m, d) to t (B, n, d)."""
+        weights = torch.einsum("bnd,bnmd->bnm", words, similar).softmax(dim=-1)  # eq. 1
+        blend = torch.einsum("bnm,bnmd->bnd", weights, similar)  # eq. 2
+        gate = self.gate(torch.cat([words, blend], dim=-1)).sigmoid()  # eq. 3
+        return gate * words + (1 - gate) * blend  # eq. 4
+
+
+class NoExpansion(nn.Module):
+    """For a project whose `words` stage is off."""
+
+    def forward(self, words: Tensor, similar: None) -> Tensor:
+        return words

@@ -1,0 +1,87 @@
+"""Semantic-augmented global contrast (SAGC), eq. 5-7, and the plain contrast that ablates it.
+
+All vectors are of unit length, in the bank's space; t and c are a post's means over its words.
+Eq. 7 takes its usual form, −log(Σ exp over positives / Σ exp over positives and negatives), and the
+batch's other pictures are always negatives. A neighbour that is a hard negative is no positive.
+"""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from ..inputs import Masked, Neighbours, Supervision
+from ..masks import masked_average, masked_logsumexp
+
+
+@dataclass(frozen=True)
+class Contrast:
+    loss: Tensor
+    counts: dict[str, Tensor] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Mined:
+    """All (B, K)."""
+
+    rows: Tensor
+    similarities: Tensor
+    positive: Tensor
+    negative: Tensor
+
+
+@dataclass(frozen=True)
+class Sagc:
+    neighbours: int
+    positive_threshold: float
+    negative_threshold: float
+    temperature: float
+
+    def mine(self, expanded: Tensor, supervision: Supervision, bank: Neighbours) -> Mined:
+        rows = bank.search(expanded.detach(), self.neighbours)
+        similarities = torch.einsum("bd,bkd->bk", expanded, bank.vectors[rows])  # eq. 5
+        other_picture = bank.pictures[rows] != supervision.pictures[:, None]
+        other_class = bank.classes[rows] != supervision.classes[:, None]
+        negative = other_picture & other_class & (similarities > self.negative_threshold)  # eq. 6
+        positive = other_picture & ~negative & (similarities > self.positive_threshold)
+        return Mined(rows, similarities, positive, negative)
+
+    def __call__(
+        self, original: Tensor, expanded: Tensor, scenes: Masked, supervision: Supervision
+    ) -> Contrast:
+        if supervision.bank is None:
+            raise ValueError("SAGC trains only with a bank")
+        mined = self.mine(expanded, supervision, supervision.bank)
+        present = scenes.mask[:, None]
+        own = (original * scenes.values).sum(dim=-1, keepdim=True)
+        others = _other_pictures(scenes, supervision)
+        logits = torch.cat([own, mined.similarities, expanded @ scenes.values.T], dim=1)
+        logits = logits / self.temperature
+        positives = torch.cat([present, mined.positive, torch.zeros_like(others)], dim=1)
+        everything = torch.cat([present, mined.positive | mined.negative, others], dim=1)
+        losses = masked_logsumexp(logits, everything) - masked_logsumexp(logits, positives)  # eq. 7
+        counts = {
+            "positives": (mined.positive & present).sum(),
+            "hard_negatives": (mined.negative & present).sum(),
+        }
+        return Contrast(masked_average(losses, scenes.mask), counts)
+
+
+@dataclass(frozen=True)
+class PlainContrast:
+    """A post's own picture against the batch's others: no expansion, no bank."""
+
+    temperature: float
+
+    def __call__(
+        self, original: Tensor, expanded: Tensor, scenes: Masked, supervision: Supervision
+    ) -> Contrast:
+        logits = original @ scenes.values.T / self.temperature
+        everything = _other_pictures(scenes, supervision) | scenes.mask.diag()
+        losses = masked_logsumexp(logits, everything) - logits.diagonal()
+        return Contrast(masked_average(losses, scenes.mask))
+
+
+def _other_pictures(scenes: Masked, supervision: Supervision) -> Tensor:
+    """(B, B): whether post j has a picture, and it is not post i's."""
+    return (supervision.pictures[:, None] != supervision.pictures) & scenes.mask

@@ -1,0 +1,107 @@
+"""A stock BERT, RoBERTa or XLM-R, run on packed windows, with an optional prefix in every layer.
+
+VDAIN's eq. 12 and 14. The encoder is not copied: transformers calls our attention function.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import AttentionInterface
+
+from ..corpus.errors import SidelightError
+from .inputs import Batch, Pack
+
+ATTENTION = "sidelight_packed"
+FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+
+
+@dataclass(frozen=True)
+class Prefix:
+    keys: Tensor  # (layers, B, slots, d)
+    values: Tensor  # (layers, B, slots, d)
+    mask: Tensor  # (B, slots)
+
+
+def packed_attention(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    pack: Pack,
+    prefix: Prefix | None,
+    scaling: float | None = None,
+    dropout: float = 0.0,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """`query`, `key` and `value` are (1, heads, tokens, head width)."""
+
+    def by_window(tokens: Tensor) -> Tensor:  # to (windows, longest, heads, head width)
+        return (
+            tokens[0]
+            .transpose(0, 1)
+            .index_select(0, pack.rows.flatten())
+            .unflatten(0, pack.rows.shape)
+        )
+
+    def after(prefixes: Tensor, tokens: Tensor) -> Tensor:
+        own = prefixes[module.layer_idx].index_select(0, pack.owners)
+        return torch.cat([own.unflatten(-1, tokens.shape[-2:]).to(tokens.dtype), tokens], dim=1)
+
+    query, key, value, mask = by_window(query), by_window(key), by_window(value), pack.mask
+    if prefix is not None:
+        key, value = after(prefix.keys, key), after(prefix.values, value)
+        mask = torch.cat([prefix.mask[pack.owners], mask], dim=1)
+    attended = F.scaled_dot_product_attention(
+        query.transpose(1, 2),
+        key.transpose(1, 2),
+        value.transpose(1, 2),
+        attn_mask=mask[:, None, None],
+        dropout_p=dropout,
+        scale=scaling,
+    )
+    return attended.transpose(1, 2).flatten(0, 1).index_select(0, pack.places)[None], None
+
+
+AttentionInterface.register(ATTENTION, packed_attention)
+
+
+def check_family(config: Any) -> None:
+    if config.model_type not in FAMILIES:
+        raise SidelightError(
+            f"model.encoder is a {config.model_type} model. Use one of the families "
+            f"{', '.join(FAMILIES)}, such as FacebookAI/roberta-base."
+        )
+
+
+class TextEncoder(nn.Module):
+    def __init__(self, transformer: Any) -> None:
+        super().__init__()
+        config = transformer.config
+        check_family(config)
+        transformer.pooler = None
+        transformer.set_attn_implementation(ATTENTION)
+        self.transformer = transformer
+        self.width: int = config.hidden_size
+        self.layers: int = config.num_hidden_layers
+        # RoBERTa's positions start after its padding index.
+        self.first_position: int = 0 if config.model_type == "bert" else config.pad_token_id + 1
+        self.max_tokens: int = config.max_position_embeddings - self.first_position
+
+    def forward(self, batch: Batch, prefix: Prefix | None = None) -> Tensor:
+        """Each word's first token's state, (B, n, d)."""
+        tokens = torch.cat([self._encode(pack, prefix) for pack in batch.packs])
+        return tokens.index_select(0, batch.words.flatten()).unflatten(0, batch.words.shape)
+
+    def _encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
+        return self.transformer(
+            input_ids=pack.ids[None],
+            position_ids=pack.positions[None] + self.first_position,
+            token_type_ids=torch.zeros_like(pack.ids)[None],
+            pack=pack,
+            prefix=prefix,
+        ).last_hidden_state[0]

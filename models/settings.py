@@ -1,0 +1,50 @@
+"""The `model` section of params.yaml. Nothing here imports torch."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ..corpus.section import Section
+
+Similarity = Annotated[float, Field(ge=-1, le=1)]
+
+
+class DehaSettings(Section):
+    global_contrast: Literal["sagc", "plain", "none"] = "sagc"
+    local_contrast: Literal["multi_scale", "single_scale", "none"] = "multi_scale"
+    merge: Literal["gated", "concatenate"] = "gated"
+    crf: Literal["visual", "plain"] = "visual"
+    neighbours: int = Field(default=64, ge=1, le=2048)
+    positive_threshold: Similarity = 0.3
+    negative_threshold: Similarity = 0.15
+    relaxation: float = Field(default=0.6, ge=0, le=1)
+    temperature: float = Field(default=0.1, ge=0.02)
+    global_weight: float = Field(default=0.1, ge=0)
+    local_weight: float = Field(default=0.1, ge=0)
+
+
+class VdainSettings(Section):
+    mixing: Literal["gated", "direct", "concatenate", "random"] = "gated"
+    captions: Literal["all", "picture", "none"] = "all"
+    layers: Literal["all"] | Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] = (
+        "all"
+    )
+
+
+class ModelSettings(Section):
+    encoder: str = "FacebookAI/roberta-base"
+    prefix: Literal["vdain", "none"] = "vdain"
+    fusion: str = Field(default="deha", pattern=r"^(deha|none|\w+(\.\w+)*:\w+)$")
+    fusion_options: dict[str, Any] = Field(default_factory=dict)
+    task: Literal["auto", "entities", "relations", "both"] = "auto"
+    relation_head: Literal["pairs", "markers"] = "pairs"
+    relation_reach: int = Field(default=128, ge=1)
+    window: int = Field(default=512, ge=16)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    deha: DehaSettings = DehaSettings()
+    vdain: VdainSettings = VdainSettings()
+
+    @property
+    def outside_module(self) -> str | None:
+        """The user's own module that holds the fusion, if it is not one of ours."""
+        return self.fusion.partition(":")[0] if ":" in self.fusion else None

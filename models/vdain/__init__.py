@@ -1,0 +1,1 @@
+"""VDAIN: a prefix of ViT layers and captions, inside the text encoder."""

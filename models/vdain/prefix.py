@@ -1,0 +1,82 @@
+"""VDAIN's prefix, eq. 11 and 13: the slots side by side, and each encoder layer's own K′ and V′."""
+
+import torch
+from torch import Tensor, nn
+
+from ...corpus.errors import SidelightError
+from ..encoder import Prefix
+from ..inputs import Masked, Pictures
+from ..settings import VdainSettings
+from ..shapes import Widths
+from .gates import (
+    ConcatenatedLayers,
+    FixedLayers,
+    GatedLayers,
+    GatedTokens,
+    LayerMixer,
+    MeanTokens,
+)
+from .slots import CaptionSlots, VitSlots
+
+
+class VdainPrefix(nn.Module):
+    def __init__(self, width: int, depth: int, widths: Widths, settings: VdainSettings) -> None:
+        super().__init__()
+        self.slots = nn.ModuleDict()
+        if widths.vit and widths.vit_layers:
+            layers = _chosen_layers(settings, widths.vit_layers)
+            self.slots["vit"] = VitSlots(
+                vit_width=widths.vit,
+                width=width,
+                layers=layers,
+                mixer=_layer_mixer(settings, width, len(layers), depth),
+            )
+        if widths.captions and settings.captions != "none":
+            gated = settings.mixing == "gated"
+            self.slots["captions"] = CaptionSlots(
+                caption_width=widths.captions,
+                width=width,
+                slots=slice(1 if settings.captions == "picture" else None),
+                mixer=GatedTokens(widths.captions, depth) if gated else MeanTokens(depth),
+            )
+        if not self.slots:
+            raise ValueError("VDAIN needs ViT layers or captions")
+        self.project = nn.Parameter(torch.randn(depth, width, 2 * width) * 0.02)
+
+    def forward(self, pictures: Pictures) -> Prefix:
+        slots: list[Masked] = [part(pictures) for part in self.slots.values()]
+        joined = torch.cat([slot.values for slot in slots], dim=1)  # eq. 11: (B, slots, L, d)
+        keys, values = torch.einsum("bsld,lde->lbse", joined, self.project).chunk(2, -1)  # eq. 13
+        return Prefix(keys, values, torch.cat([slot.mask for slot in slots], dim=1))
+
+    def layer_gates(self, pictures: Pictures) -> Tensor | None:
+        """θ for the whole picture, (B, L, c), where the mixing has such weights."""
+        vit = self.slots["vit"] if "vit" in self.slots else None
+        if pictures.vit and isinstance(vit, VitSlots) and isinstance(vit.mixer, LayerMixer):
+            return vit.mixer.weights(vit.mapped(pictures.vit))[:, 0]
+        return None
+
+
+def _chosen_layers(settings: VdainSettings, available: int) -> list[int]:
+    if settings.layers == "all":
+        return list(range(available))
+    if max(settings.layers) > available:
+        raise SidelightError(
+            f"model.vdain.layers names layer {max(settings.layers)}, but the ViT has {available}."
+        )
+    return [layer - 1 for layer in sorted(set(settings.layers))]
+
+
+def _layer_mixer(settings: VdainSettings, width: int, vit_layers: int, depth: int) -> nn.Module:
+    match settings.mixing:
+        case "gated":
+            # One layer leaves a gate nothing to weigh.
+            if vit_layers > 1:
+                return GatedLayers(width, vit_layers, depth)
+            return FixedLayers.direct(vit_layers, depth)
+        case "direct":
+            return FixedLayers.direct(vit_layers, depth)
+        case "random":
+            return FixedLayers.random(vit_layers, depth)
+        case "concatenate":
+            return ConcatenatedLayers(width, vit_layers, depth)

@@ -1,0 +1,108 @@
+# Change a value and run `dvc repro`: only the stages that read it run again.
+# `sidelight preset` lists ready-made settings, and docs/parameters.md explains every key.
+preset: both # set by `sidelight preset NAME`; editing it here changes nothing
+
+corpus:
+  name: null # twitter2015, twitter2017 or mnre: downloaded, in place of the files below
+  train: sample/train.jsonl
+  dev: sample/dev.jsonl # null: carved out of train
+  test: sample/test.jsonl
+  images: sample/pictures
+
+prepare:
+  held_out: 0.1 # the share of train that each missing split takes
+  train_fraction: 1.0 # less, for low-resource curves
+  seed: 0
+
+# Every extractor has a backend, and `none` switches it off.
+thumbnails:
+  backend: pillow
+  size: 192
+
+captions:
+  backend: transformers # ofa, or file
+  model: HuggingFaceTB/SmolVLM-256M-Instruct
+  file: null
+  prompt: Write a short caption for this image.
+  max_tokens: 24
+  beams: 1
+
+regions:
+  backend: detr # torchvision, or detectron2
+  model: facebook/detr-resnet-50
+  weights: null # Faster R-CNN only: a checkpoint file, in place of the download
+  top_k: 3
+  size: 800
+
+region_captions:
+  backend: label # the detector's class name; or transformers, or ofa
+  model: HuggingFaceTB/SmolVLM-256M-Instruct
+  prompt: Write a short caption for this image.
+  max_tokens: 24
+  beams: 1
+
+grids:
+  backend: timm
+  model: timm/resnet50.a1_in1k
+  size: 512 # gives a 64×64 grid
+  channels: 64
+
+vit:
+  backend: transformers
+  model: google/vit-base-patch16-224
+
+caption_vectors:
+  backend: transformers
+  model: albert/albert-base-v2
+  max_tokens: 64
+
+words:
+  backend: embeddings
+  neighbours: 5
+
+bank:
+  backend: faiss
+
+model:
+  encoder: FacebookAI/roberta-base
+  prefix: vdain # or none
+  fusion: deha # none, or my_module:MyFusion
+  fusion_options: {}
+  task: auto # entities, relations or both; auto follows the corpus's labels
+  relation_head: pairs # or markers
+  relation_reach: 128 # words between two entities that may still be related
+  window: 512 # tokens; longer texts go through overlapping windows
+  dropout: 0.1
+  deha:
+    global_contrast: sagc # plain, or none
+    local_contrast: multi_scale # single_scale, or none
+    merge: gated # or concatenate
+    crf: visual # or plain
+    neighbours: 64
+    positive_threshold: 0.3
+    negative_threshold: 0.15
+    relaxation: 0.6
+    temperature: 0.1
+    global_weight: 0.1
+    local_weight: 0.1
+  vdain:
+    mixing: gated # direct, concatenate or random
+    captions: all # picture, or none
+    layers: all # or a list, counted from 1
+
+train:
+  epochs: 10
+  seed: 0
+  batch_size: 16
+  learning_rate: 5.0e-5
+  head_rate_factor: 10.0 # all that is not pretrained learns this much faster
+  weight_decay: 0.01
+  warmup: 0.1
+  max_gradient_norm: 1.0
+  picture_dropout: 0.1 # so that the model also learns to do without a picture
+  evaluate_from: 1
+  device: auto
+
+evaluate:
+  seed: 0
+  resamples: 2000

@@ -1,0 +1,1 @@
+"""Entities and relations from posts that come with a picture."""

@@ -1,0 +1,51 @@
+"""The posts of each split and, apart from them, the distinct pictures."""
+
+import logging
+from pathlib import Path
+
+from ..corpus.benchmarks import locate
+from ..corpus.catalogue import Catalogue
+from ..corpus.errors import SidelightError
+from ..corpus.files import hash_path
+from ..corpus.post import Post, write_posts
+from ..corpus.readers import read_posts
+from ..corpus.settings import SPLITS
+from ..corpus.splits import complete_splits, take_fraction
+from ..models.labels import labels_for
+from . import layout
+from .index import Index
+from .params import Params
+
+log = logging.getLogger(__name__)
+
+
+def run(params: Params) -> None:
+    index = Index.load(layout.INDEX)
+    corpus = locate(params.corpus, pictures=False)
+    given = {
+        split: _read(Path(file), index.files[f"corpus.{split}"].content)
+        for split in SPLITS
+        if (file := getattr(corpus, split))
+    }
+    # Before any post is set aside, so that no setting of this stage reruns a picture stage.
+    catalogue = Catalogue.of((p for posts in given.values() for p in posts), index.pictures.hashes)
+    splits = complete_splits(given, catalogue.key_of, params.prepare)
+    splits["train"] = take_fraction(
+        splits["train"], params.prepare.train_fraction, params.prepare.seed
+    )
+    labels_for(params.model.task, splits["train"])  # Refuses before hours go into pictures.
+    for name, problem in index.pictures.problems.items():
+        log.warning("%s: %s. Its posts stay in, without a picture.", name, problem.rstrip("."))
+    for split, posts in splits.items():
+        log.info("%s: %d posts", split, len(posts))
+        write_posts(layout.posts(split), posts)
+    catalogue.save(layout.PICTURES)
+
+
+def _read(path: Path, indexed: str) -> list[Post]:
+    posts = read_posts(path)
+    if hash_path(path) != indexed:
+        raise SidelightError(f"{path} changed after `sources` read it. Run `dvc repro` again.")
+    if not posts:
+        raise SidelightError(f"{path} holds no posts. Set that split to another file, or to null.")
+    return posts

@@ -1,0 +1,55 @@
+"""A stamp per stage, which changes when its code or the user's own files that it reads change."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..corpus.files import digest, write_text
+from ..features.extractors import EXTRACTORS
+from . import layout
+from .index import Index
+
+_NETWORK = ["models", "batching", "corpus/words.py", "corpus/tags.py", "features/visuals.py"]
+# Extractors are absent here: they go by their settings' `version`.
+CODE = {
+    "prepare": ["corpus"],
+    "words": ["corpus/words.py", "batching/tokens.py", "features/words.py"],
+    "bank": ["features/bank.py"],
+    "train": [
+        *_NETWORK,
+        "training",
+        "evaluation/scores.py",
+        "evaluation/control.py",
+        "features/words.py",
+        "features/bank.py",
+    ],
+    "evaluate": [*_NETWORK, "evaluation"],
+}
+# The parameters that can name a file or folder of the user's, by the stages that read it.
+OWN_FILES = {
+    "captions": ["captions.model", "captions.file"],
+    "regions": ["regions.model", "regions.weights"],
+    "region_captions": ["region_captions.model"],
+    "grids": ["grids.model"],
+    "vit": ["vit.model"],
+    "caption_vectors": ["caption_vectors.model"],
+    "words": ["model.encoder"],
+    "train": ["model.encoder", "model.fusion"],
+    "evaluate": ["model.fusion"],
+}
+
+
+def write_stamps(index: Index) -> None:
+    versions: dict[str, object] = {name: kind.settings.version for name, kind in EXTRACTORS.items()}
+    for stage, parts in CODE.items():
+        files = [file for part in [*parts, f"stages/{stage}.py"] for file in _source_files(part)]
+        versions[stage] = [file.read_text(encoding="utf-8") for file in files]
+    for stage, version in versions.items():
+        own = [index.files[key].content for key in OWN_FILES.get(stage, []) if key in index.files]
+        write_text(layout.SOURCES / f"{stage}.stamp", digest([version, own]) + "\n")
+
+
+def _source_files(part: str) -> Iterator[Path]:
+    folder, _, name = part.partition("/")
+    root = Path(__file__).parents[1] / folder
+    for pattern in [name] if name else ["**/*.py", "*.html", "*.css", "*.js"]:
+        yield from sorted(root.glob(pattern))

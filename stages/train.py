@@ -1,0 +1,60 @@
+"""Train on cached tensors alone: this stage opens no picture and loads no vision model."""
+
+import logging
+
+import torch
+
+from ..batching.examples import ExampleMaker
+from ..batching.pictures import PictureTable
+from ..batching.predict import Predictor
+from ..corpus.errors import SidelightError
+from ..evaluation.control import items_by_task
+from ..evaluation.scores import score
+from ..features.bank import Bank
+from ..features.pretrained import choose_device
+from ..features.words import read_lexicon
+from ..models.labels import labels_for
+from ..training.assembly import new_model, open_features
+from ..training.curves import Curves
+from ..training.loop import Trainer
+from . import layout
+from .params import Params
+from .splits import load_split
+
+log = logging.getLogger(__name__)
+
+
+def run(params: Params) -> None:
+    device = choose_device(params.train.device)
+    features = open_features(layout.ARTIFACTS, params.model)
+    posts, keys = load_split("train", features)
+    dev, dev_keys = load_split("dev", features)
+    bank = Bank.load(layout.BANK, device) if "grids" in features.stores else None
+    torch.manual_seed(params.train.seed)
+    model = new_model(
+        params.model,
+        labels_for(params.model.task, posts),
+        features,
+        sorted({key for key in keys if key}),
+        lexicon=read_lexicon(layout.WORDS),
+        bank=bank,
+        device=device,
+    )
+    maker = ExampleMaker(model, posts)
+    examples = [own for post, key in zip(posts, keys, strict=True) for own in maker(post, key)]
+    for note, count in (+maker.notes).items():
+        log.warning("%d %s.", count, note)
+    if not examples:
+        raise SidelightError("No training post has anything to learn from: see the counts above.")
+    log.info("%d posts, %d with a picture, on %s", len(posts), sum(map(bool, keys)), device)
+    pictures = PictureTable.of_files(features, model.network.widths, device)
+
+    def dev_scores() -> dict[str, float]:
+        tasks = items_by_task(dev, Predictor(model, pictures)(dev, dev_keys))
+        return {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
+
+    curves = Curves(layout.HISTORY)
+    best = Trainer(model, examples, pictures, bank, params.train).fit(dev_scores, curves.record)
+    log.info("Keeping epoch %d, the best on dev.", best)
+    curves.finish(best)
+    model.save(layout.MODEL)

@@ -1,0 +1,33 @@
+"""AdamW with a linear warm-up and decay, faster for all that is not pretrained."""
+
+import torch
+from torch.optim.lr_scheduler import LambdaLR
+
+from ..models.network import Network
+from .settings import TrainSettings
+
+
+def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> LambdaLR:
+    """The schedule, whose `optimizer` is the optimiser."""
+    groups: dict[tuple[bool, bool], list[torch.nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        # Decay would also wear down the scores by which the CRF forbids transitions.
+        decays = parameter.dim() > 1 and not name.startswith("entities.crf.")
+        groups.setdefault((name.startswith("encoder."), decays), []).append(parameter)
+    optimiser = torch.optim.AdamW(
+        [
+            {
+                "params": parameters,
+                "lr": settings.learning_rate * (1 if pretrained else settings.head_rate_factor),
+                "weight_decay": settings.weight_decay if decays else 0.0,
+            }
+            for (pretrained, decays), parameters in groups.items()
+        ],
+        fused=True,
+    )
+    warmup = round(settings.warmup * steps)
+
+    def factor(step: int) -> float:
+        return (step + 1) / warmup if step < warmup else (steps - step) / max(1, steps - warmup)
+
+    return LambdaLR(optimiser, factor)

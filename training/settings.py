@@ -1,0 +1,21 @@
+"""The `train` section of params.yaml. Nothing here imports torch."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ..corpus.section import Section
+
+
+class TrainSettings(Section):
+    epochs: int = Field(default=10, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    batch_size: int = Field(default=16, ge=1)
+    learning_rate: float = Field(default=5e-5, gt=0)
+    head_rate_factor: float = Field(default=10.0, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warmup: float = Field(default=0.1, ge=0, le=1)
+    max_gradient_norm: float = Field(default=1.0, gt=0)
+    picture_dropout: float = Field(default=0.1, ge=0, lt=1)
+    evaluate_from: int = Field(default=1, ge=1)
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"

@@ -23,7 +23,7 @@ class Trial:
 
 
 def shuffle_pictures(keys: Sequence[str | None], seed: int) -> list[str | None]:
-    """Deal the pictures out again among the posts that have one, so that few or none keep theirs."""
+    """Deal the pictures out again among the posts that have one. If it can, none keeps its own."""
     generator = random.Random(seed)
     places = [place for place, key in enumerate(keys) if key is not None]
     shuffled = list(keys)

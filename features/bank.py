@@ -27,7 +27,7 @@ _REMEDY = "Run `dvc pull`, or make it again with `dvc repro --force --single-ite
 
 
 def class_of(post: Post) -> str:
-    """Eq. 6's class: the post's set of entity types, or of relation labels where it has no types."""
+    """Eq. 6's class: the post's set of entity types or, where it has none, of relation labels."""
     types = {entity.label for entity in post.entities if entity.label}
     return " ".join(sorted(types or {r.label for r in post.relations} - {UNRELATED}))
 

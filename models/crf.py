@@ -87,7 +87,7 @@ class Crf(torchcrf.CRF):
 
 
 def _path_sums(emissions: Tensor, start: Tensor, transitions: Tensor) -> Tensor:
-    """At [post, i, tag], the log of the summed scores of all paths that reach that tag at word i."""
+    """At [post, i, tag], the log of the summed scores of all paths to that tag at word i."""
     first, *rest = emissions.unbind(dim=1)
     sums = [start + first]
     for emission in rest:

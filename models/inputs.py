@@ -68,7 +68,7 @@ class Targets:
 
 
 class Neighbours(Protocol):
-    """The bank: unit vectors of the training pictures, with a number for each one's picture and class."""
+    """The bank: the training pictures' unit vectors, with numbers for their pictures and classes."""
 
     vectors: Tensor
     pictures: Tensor

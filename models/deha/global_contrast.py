@@ -2,7 +2,9 @@
 
 All vectors are of unit length, in the bank's space; t and c are a post's means over its words.
 Eq. 7 takes its usual form, −log(Σ exp over positives / Σ exp over positives and negatives), and the
-batch's other pictures are always negatives. A neighbour that is a hard negative is no positive.
+batch's other pictures are always negatives. They meet c, as the post's own picture does: set
+against t, they teach t to resemble no picture, and then nothing is mined. A neighbour that is a
+hard negative is no positive.
 """
 
 from dataclasses import dataclass, field
@@ -55,7 +57,7 @@ class Sagc:
         present = scenes.mask[:, None]
         own = (original * scenes.values).sum(dim=-1, keepdim=True)
         others = _other_pictures(scenes, supervision)
-        logits = torch.cat([own, mined.similarities, expanded @ scenes.values.T], dim=1)
+        logits = torch.cat([own, mined.similarities, original @ scenes.values.T], dim=1)
         logits = logits / self.temperature
         positives = torch.cat([present, mined.positive, torch.zeros_like(others)], dim=1)
         everything = torch.cat([present, mined.positive | mined.negative, others], dim=1)

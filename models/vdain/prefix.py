@@ -51,7 +51,7 @@ class VdainPrefix(nn.Module):
 
     def layer_gates(self, pictures: Pictures) -> Tensor | None:
         """θ for the whole picture, (B, L, c), where the mixing has such weights."""
-        vit = self.slots["vit"] if "vit" in self.slots else None
+        vit = getattr(self.slots, "vit", None)
         if pictures.vit and isinstance(vit, VitSlots) and isinstance(vit.mixer, LayerMixer):
             return vit.mixer.weights(vit.mapped(pictures.vit))[:, 0]
         return None

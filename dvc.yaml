@@ -15,7 +15,7 @@ stages:
     deps:
       - artifacts/sources/prepare.stamp
       - artifacts/sources/index.json
-    params: [prepare]
+    params: [prepare, corpus.tags]
     outs:
       - artifacts/posts
       - artifacts/pictures.json

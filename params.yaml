@@ -8,6 +8,7 @@ corpus:
   dev: sample/dev.jsonl # null: carved out of train
   test: sample/test.jsonl
   images: sample/pictures
+  tags: null # the names of a corpus's integer tags, such as [O, B-PER, I-PER]
 
 prepare:
   held_out: 0.1 # the share of train that each missing split takes

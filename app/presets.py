@@ -1,7 +1,7 @@
 """Presets, which are differences from the shipped params.yaml, and edits to a project's own."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ from ruamel.yaml.error import YAMLError
 
 from ..corpus.errors import SidelightError
 from ..corpus.files import write_text
+from ..corpus.post import Post
+from ..corpus.readers import Reading, read_posts
 from ..stages.params import check_params, keys, read_yaml
 
 # The checkout's root, or the files of it that a wheel ships.
@@ -26,15 +28,41 @@ def list_presets() -> dict[str, str]:
     }
 
 
-def preset_values(name: str) -> dict[str, Any]:
-    """What a preset changes, by dotted key."""
+def preset_values(name: str, *, relations: bool = False) -> dict[str, Any]:
+    """What a preset changes, by dotted key. Some have other values for relations alone."""
     if name not in list_presets():
         raise SidelightError(f"There is no preset {name}. Use one of {', '.join(list_presets())}.")
-    return dict(flatten(read_yaml(TEMPLATE / "presets" / f"{name}.yaml"))) | {"preset": name}
+    values = read_yaml(TEMPLATE / "presets" / f"{name}.yaml")
+    for_relations = dict(flatten(values.pop("for_relations", {})))
+    return dict(flatten(values)) | (for_relations if relations else {}) | {"preset": name}
 
 
 def shipped_values() -> dict[str, Any]:
     return dict(flatten(read_yaml(TEMPLATE / "params.yaml")))
+
+
+def training_posts(values: Mapping[str, Any], folder: Path) -> list[Post]:
+    """Empty where the training file is not on this machine yet."""
+    file = folder / str(values.get("corpus.train"))
+    if not file.is_file():
+        return []
+    tags = values.get("corpus.tags")
+    return read_posts(file, Reading(tags=tags if isinstance(tags, list) else None))
+
+
+def is_about_relations(values: Mapping[str, Any], posts: Sequence[Post]) -> bool:
+    untyped = any(p.relations for p in posts) and not any(
+        e.label for p in posts for e in p.entities
+    )
+    return untyped or values.get("corpus.name") == "mnre" or values.get("model.task") == "relations"
+
+
+def with_caption_file(changes: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A project's caption file stands in for whichever captioner a preset names."""
+    captions_on = {**values, **changes}.get("captions.backend") != "none"
+    return changes | (
+        {"captions.backend": "file"} if captions_on and values.get("captions.file") else {}
+    )
 
 
 def switch_preset(path: Path, name: str) -> dict[str, Any]:
@@ -42,12 +70,16 @@ def switch_preset(path: Path, name: str) -> dict[str, Any]:
 
     A value that the user chose stays, unless the new preset sets that very key.
     """
-    current, shipped, new = dict(flatten(read_yaml(path))), shipped_values(), preset_values(name)
-    old = preset_values(current["preset"]) if current.get("preset") in list_presets() else {}
-    wanted = {key: shipped[key] for key, value in old.items() if current.get(key) == value} | new
-    backend = wanted.get("captions.backend", current.get("captions.backend"))
-    if current.get("captions.file") and backend != "none":
-        wanted["captions.backend"] = "file"
+    current, shipped = dict(flatten(read_yaml(path))), shipped_values()
+    relations = is_about_relations(current, training_posts(current, path.parent))
+    old = current.get("preset")
+    undone = {
+        key: shipped[key]
+        for variant in ((False, True) if old in list_presets() else ())
+        for key, value in preset_values(str(old), relations=variant).items()
+        if current.get(key) == value
+    }
+    wanted = with_caption_file(undone | preset_values(name, relations=relations), current)
     changes = {key: value for key, value in wanted.items() if current.get(key) != value}
     write_text(path, edited_params(path, changes))
     return changes
@@ -85,7 +117,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
             values[key.strip()] = YAML(typ="safe").load(value)
         except YAMLError:
             raise SidelightError(
-                f"--set takes KEY=VALUE with a YAML value, such as train.epochs=3, not {assignment}."
+                f"--set takes KEY=VALUE in YAML, such as train.epochs=3, not {assignment}."
             ) from None
     return values
 

@@ -9,9 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from ..corpus.errors import SidelightError
-from ..corpus.readers import read_posts
 from ..corpus.settings import SPLITS
-from .presets import TEMPLATE, edited_params, preset_values, shipped_values
+from .presets import (
+    TEMPLATE,
+    edited_params,
+    is_about_relations,
+    preset_values,
+    shipped_values,
+    training_posts,
+    with_caption_file,
+)
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +55,15 @@ def init_project(
         raise SidelightError(f"{folder / 'sample'} exists already. Choose another folder.")
 
     values = {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
-    changes = preset_values(preset or _fitting_preset(chosen, on_sample))
-    if chosen.get("captions.file") and changes.get("captions.backend") != "none":
-        changes["captions.backend"] = "file"
-    values |= changes | chosen
-    edited_params(TEMPLATE / "params.yaml", values)  # Before the corpus is read: fail early.
+    posts = training_posts(chosen, folder)
+    preset = preset or _fitting_preset(chosen, on_sample)
+    changes = preset_values(preset, relations=is_about_relations(chosen, posts))
+    values |= with_caption_file(changes, chosen) | chosen
+    edited_params(TEMPLATE / "params.yaml", values)  # Checks the batch size that comes next.
     if not on_sample and "train.epochs" not in values:
-        values["train.epochs"] = _epochs(files.get("corpus.train"), shipped_values() | values)
+        values["train.epochs"] = _epochs(
+            len(posts), (shipped_values() | values)["train.batch_size"]
+        )
     params = edited_params(TEMPLATE / "params.yaml", values)
 
     (folder / ".dvc").mkdir(parents=True)
@@ -84,11 +93,10 @@ def _fitting_preset(chosen: Mapping[str, Any], on_sample: bool) -> str:
     return "vdain" if chosen.get("captions.file") else "text"
 
 
-def _epochs(train: Path | None, values: Mapping[str, Any]) -> int:
-    if train is None:
-        return _FEWEST_EPOCHS
-    steps = max(1, math.ceil(len(read_posts(train)) / values["train.batch_size"]))
-    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, math.ceil(_STEPS / steps)))
+def _epochs(posts: int, batch_size: int) -> int:
+    """A benchmark, whose posts are not here yet, is large."""
+    enough = math.ceil(_STEPS / math.ceil(posts / batch_size)) if posts else 0
+    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, enough))
 
 
 def _commit(folder: Path, paths: list[str]) -> None:

@@ -11,7 +11,7 @@ _EXTENSIONS = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"
 
 
 class NameIndex:
-    """Matches a name exactly, or else despite its letter case, Unicode form, extension or folder."""
+    """Matches a name exactly, or else despite letter case, Unicode form, extension or folder."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names: dict[tuple[int, str], list[str]] = defaultdict(list)

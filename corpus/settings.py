@@ -15,11 +15,17 @@ class CorpusSettings(Section):
     dev: str | None = None
     test: str | None = None
     images: str | None = None
+    tags: list[str] | None = None
 
     @model_validator(mode="after")
     def _has_training_posts(self) -> Self:
         if not (self.name or self.train):
             raise ValueError("set corpus.train to a file, or corpus.name to a benchmark")
+        if self.name and (self.train or self.dev or self.test):
+            raise ValueError(
+                "corpus.name brings its own splits, so set corpus.train, dev and test to null, "
+                "and corpus.images too unless it holds that benchmark's pictures"
+            )
         return self
 
 

@@ -45,6 +45,12 @@ class RegionsSettings(ExtractorSettings):
     top_k: int = Field(default=3, ge=1, le=100)
     size: int = Field(default=800, ge=32, le=2048)
 
+    @model_validator(mode="after")
+    def _weights_go_with_faster_rcnn(self) -> Self:
+        if self.weights and self.backend == "detr":
+            raise ValueError("DETR does not read regions.weights; set regions.model to a folder")
+        return self
+
 
 class RegionCaptionsSettings(CaptionerSettings):
     backend: Literal["label", "transformers", "ofa", "none"] = "label"

@@ -68,7 +68,7 @@ class Targets:
 
 
 class Neighbours(Protocol):
-    """The bank: the training pictures' unit vectors, with numbers for their pictures and classes."""
+    """The bank: unit vectors of training pictures, with numbers for their pictures and classes."""
 
     vectors: Tensor
     pictures: Tensor

@@ -8,7 +8,7 @@ from ..corpus.catalogue import Catalogue
 from ..corpus.errors import SidelightError
 from ..corpus.files import hash_path
 from ..corpus.post import Post, write_posts
-from ..corpus.readers import read_posts
+from ..corpus.readers import Reading, read_posts
 from ..corpus.settings import SPLITS
 from ..corpus.splits import complete_splits, take_fraction
 from ..models.labels import labels_for
@@ -23,7 +23,7 @@ def run(params: Params) -> None:
     index = Index.load(layout.INDEX)
     corpus = locate(params.corpus, pictures=False)
     given = {
-        split: _read(Path(file), index.files[f"corpus.{split}"].content)
+        split: _read(Path(file), index.files[f"corpus.{split}"].content, corpus.tags)
         for split in SPLITS
         if (file := getattr(corpus, split))
     }
@@ -42,8 +42,10 @@ def run(params: Params) -> None:
     catalogue.save(layout.PICTURES)
 
 
-def _read(path: Path, indexed: str) -> list[Post]:
-    posts = read_posts(path)
+def _read(path: Path, indexed: str, tags: list[str] | None) -> list[Post]:
+    reading = Reading(tags=tags)
+    posts = read_posts(path, reading)
+    reading.report(path)
     if hash_path(path) != indexed:
         raise SidelightError(f"{path} changed after `sources` read it. Run `dvc repro` again.")
     if not posts:

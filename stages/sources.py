@@ -7,7 +7,7 @@ from pathlib import Path
 from ..corpus.benchmarks import locate
 from ..corpus.errors import SidelightError
 from ..corpus.files import digest, hash_path
-from ..corpus.readers import read_posts
+from ..corpus.readers import Reading, read_posts
 from ..corpus.settings import SPLITS, CorpusSettings
 from ..corpus.survey import Survey, survey_pictures
 from ..models.outside import module_file
@@ -68,7 +68,8 @@ def _survey(corpus: CorpusSettings, before: Survey | None) -> Survey:
         if before is None:
             raise SidelightError("A new corpus.images needs the corpus files. Put them back.")
         return before
-    names = {post.image for split in splits for post in read_posts(split) if post.image}
+    reading = Reading(tags=corpus.tags)
+    names = {post.image for split in splits for post in read_posts(split, reading) if post.image}
     survey = survey_pictures(names, folder)
     if before and before.files and not survey.files:
         log.warning("The pictures are not in %s, so their index stays as it was.", folder)

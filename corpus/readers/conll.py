@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..post import Post
 from ..tags import is_tag, join_tokens, tags_to_spans
 from .lines import Failure, Line, attempt
+from .reading import Reading
 
 _PICTURE = "IMGID:"
 _DOCUMENT = "-DOCSTART-"
@@ -16,7 +17,7 @@ def recognises(text: str) -> bool:
     return text.startswith((_PICTURE, _DOCUMENT, "# ")) or _is_token(_columns(text))
 
 
-def read(lines: Iterable[Line]) -> Iterator[Post | Failure]:
+def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
     block: list[Line] = []
     for line in lines:
         blank = not line.text.strip() or line.text.startswith(_DOCUMENT)
@@ -55,7 +56,7 @@ def _read_block(block: list[Line]) -> Iterator[Post | Failure]:
             image = line.text.removeprefix(_PICTURE).strip() or None
         elif tokens or not line.text.startswith("# "):
             yield Failure(
-                line.number,
+                f"line {line.number}",
                 f"expected a token and a tag such as O or B-PER, found {line.text!r:.60}.",
             )
             return

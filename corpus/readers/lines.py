@@ -23,7 +23,7 @@ class Line:
 class Failure:
     """Stands where a post could not be read, so that a caller may go on with the rest."""
 
-    line: int
+    place: str
     reason: str
 
 
@@ -46,4 +46,4 @@ def attempt(line: int, build: Callable[..., Post], *arguments: object) -> Post |
     try:
         return build(*arguments)
     except SidelightError as error:
-        return Failure(line, str(error))
+        return Failure(f"line {line}", str(error))

@@ -8,6 +8,7 @@ from ..errors import SidelightError
 from ..post import UNRELATED, Post, Relation, optional, required
 from ..tags import Span, join_tokens
 from .lines import Failure, Line
+from .reading import Reading
 from .rows import has_fields, read_rows
 
 _NAMES_FOR_UNRELATED = {"NA", "no_relation"}
@@ -17,7 +18,7 @@ def recognises(text: str) -> bool:
     return has_fields(text, "token", "h", "t")
 
 
-def read(lines: Iterable[Line]) -> Iterator[Post | Failure]:
+def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
     groups: dict[tuple[str, str | None], list[Post]] = {}
     for row in read_rows(lines, _pair):
         if isinstance(row, Failure):

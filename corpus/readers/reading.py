@@ -1,0 +1,63 @@
+"""How a file is to be read, and what had to be decided on the way."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import SidelightError
+
+log = logging.getLogger(__name__)
+
+_PICTURE_KEYS = ("image", "picture", "img", "photo", "image_url", "im_url", "img_id", "image_id")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`tags` names integer tags. With `unlabelled`, tasks that nobody annotated are posts too."""
+
+    text_column: str | None = None
+    image_column: str | None = None
+    tags: Sequence[str] | None = None
+    unlabelled: bool = False
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def text_key(self, keys: Sequence[str]) -> str | None:
+        return _find(keys, [self.text_column or "text"])
+
+    def image_key(self, keys: Sequence[str]) -> str | None:
+        return _find(keys, [self.image_column] if self.image_column else _PICTURE_KEYS)
+
+    def renamed(self, row: Any) -> dict[str, Any]:
+        """The row with its text under `text` and its picture under `image`."""
+        if not isinstance(row, Mapping):
+            raise SidelightError(f'a post is an object such as {{"text": "…"}}, not {row!r:.40}.')
+        keys = [str(key) for key in row]
+        fields = dict(row)
+        for own, key in (("text", self.text_key(keys)), ("image", self.image_key(keys))):
+            if key not in (None, own):
+                if own in fields:
+                    fields[f"original_{own}"] = fields.pop(own)
+                fields[own] = fields.pop(key)
+        if self.text_key(keys) is None:
+            raise SidelightError(
+                f'"{self.text_column or "text"}" is missing. The fields are: {", ".join(keys)}. '
+                "--text-column names another."
+            )
+        if type(fields.get("image")) is int:
+            fields["image"] = str(fields["image"])
+        return fields
+
+    def report(self, path: Path) -> None:
+        for note, count in (+self.notes).items():
+            log.warning("%s: %d %s.", path, count, note)
+
+
+def _find(keys: Sequence[str], wanted: Sequence[str]) -> str | None:
+    loosely = {key.strip().casefold(): key for key in reversed(keys)}
+    for name in wanted:
+        if found := name if name in keys else loosely.get(name.strip().casefold()):
+            return found
+    return None

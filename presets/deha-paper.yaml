@@ -1,0 +1,28 @@
+# DEHA as published: BERT-large, ResNet-101, Faster R-CNN and the paper's thresholds.
+# The paper gives no schedule, m, k or loss weights, so those stay as they are.
+captions:
+  backend: none
+regions:
+  backend: detectron2
+  model: COCO-Detection/faster_rcnn_R_101_FPN_3x.yaml
+region_captions:
+  backend: none
+grids:
+  model: timm/resnet101.tv_in1k
+  channels: 1024 # the full width: 4 MiB a picture
+vit:
+  backend: none
+caption_vectors:
+  backend: none
+model:
+  encoder: google-bert/bert-large-cased
+  prefix: none
+  relation_head: markers
+  deha:
+    positive_threshold: 0.85
+    negative_threshold: 0.6
+    relaxation: 0.6
+    temperature: 0.1
+train:
+  learning_rate: 2.0e-5 # not in the paper; a large encoder is unsteady at the default
+  picture_dropout: 0.0

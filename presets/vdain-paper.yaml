@@ -1,0 +1,45 @@
+# VDAIN as published: BERT-base uncased, OFA captions, Faster R-CNN and the paper's schedule.
+captions:
+  backend: ofa
+  model: OFA-Sys/ofa-large-caption
+  max_tokens: 16
+  beams: 5
+regions:
+  backend: detectron2
+  model: COCO-Detection/faster_rcnn_R_101_FPN_3x.yaml
+region_captions:
+  backend: ofa
+  model: OFA-Sys/ofa-large-caption
+  max_tokens: 16
+  beams: 5
+grids:
+  backend: none
+words:
+  backend: none
+bank:
+  backend: none
+model:
+  encoder: google-bert/bert-base-uncased
+  fusion: none
+  relation_head: markers
+  window: 128
+train:
+  epochs: 15
+  seed: 1
+  batch_size: 8
+  learning_rate: 3.0e-5
+  head_rate_factor: 1.0
+  weight_decay: 0.01
+  warmup: 0.1
+  picture_dropout: 0.0
+  evaluate_from: 10
+
+# These win where the task is relations alone.
+for_relations:
+  model:
+    window: 80
+  train:
+    epochs: 20
+    batch_size: 16
+    learning_rate: 1.0e-5
+    evaluate_from: 8

@@ -10,7 +10,6 @@ from ..stages.params import read_yaml
 from ..training.experiments import ablation_table, dvc, run_experiment
 from .presets import TEMPLATE, edited_params, flatten
 
-VDAIN_SEEDS = (1, 56, 3452, 4477, 1234)
 _BEFORE_TRAINING = ("thumbnails", "caption_vectors", "vit", "words", "bank")
 # Without these features, some rows would be the main row under another name.
 _NEEDED = {
@@ -19,9 +18,7 @@ _NEEDED = {
 }
 
 
-def ablate(paper: str, seeds: Sequence[int]) -> str:
-    if paper not in _NEEDED:
-        raise SidelightError(f"There is no table for {paper}. Use {' or '.join(_NEEDED)}.")
+def run_ablations(paper: str, seeds: Sequence[int]) -> str:
     table = read_yaml(TEMPLATE / "presets" / "ablations" / f"{paper}.yaml")
     runs = {
         title: [table["base"] | row | {"train.seed": seed} for seed in dict.fromkeys(seeds)]

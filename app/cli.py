@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,6 +17,19 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 log = logging.getLogger(__name__)
+
+ModelName = Annotated[str, typer.Argument(help="A model's folder, or its Hugging Face name.")]
+RelationModel = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="A second model, to relate the entities.")
+]
+TextColumn = Annotated[str | None, typer.Option(help="The column or field with the text.")]
+ImageColumn = Annotated[str | None, typer.Option(help="The one with the picture's name.")]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="Where the model runs.")
+]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Let the model import the fusion that it names.")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -86,12 +99,122 @@ def preset(name: Annotated[str | None, typer.Argument()] = None) -> None:
 
 
 @app.command()
-def convert(file: Path) -> None:
+def convert(
+    file: Path,
+    text_column: TextColumn = None,
+    image_column: ImageColumn = None,
+    tags: Annotated[
+        str | None, typer.Option(metavar="O,B-PER,…", help="The names of integer tags, in order.")
+    ] = None,
+) -> None:
     """Print any corpus file as JSON Lines posts."""
-    from ..corpus.readers import read_posts
+    from ..corpus.readers import Reading, read_posts
 
-    for post in read_posts(file):
+    names = [name.strip() for name in tags.split(",")] if tags else None
+    reading = Reading(text_column, image_column, names)
+    for post in read_posts(file, reading):
         print(post.to_json())
+    reading.report(file)
+
+
+@app.command()
+def predict(
+    model: ModelName,
+    text: Annotated[str | None, typer.Option(help="One post.")] = None,
+    image: Annotated[Path | None, typer.Option(help="Its picture.")] = None,
+    caption: Annotated[str | None, typer.Option(help="Its picture's caption.")] = None,
+    source: Annotated[
+        Path | None, typer.Option("--input", help="A file of posts, or - for standard input.")
+    ] = None,
+    images: Annotated[Path | None, typer.Option(help="The folder of their pictures.")] = None,
+    captions: Annotated[Path | None, typer.Option(help="A file of their captions.")] = None,
+    text_column: TextColumn = None,
+    image_column: ImageColumn = None,
+    relations: RelationModel = None,
+    min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out what scores less.")] = 0,
+    form: Annotated[
+        Literal["jsonl", "csv", "label-studio"], typer.Option("--format", help="What to write.")
+    ] = "jsonl",
+    output: Annotated[
+        Path | None, typer.Option(help="Write here, carrying on where a stopped run ended.")
+    ] = None,
+    device: Device = "auto",
+    trust_code: TrustCode = False,
+) -> None:
+    """Print the entities and relations of one post, or of a file of posts."""
+    if (text is None) == (source is None):
+        raise SidelightError("Give either --text, for one post, or --input, for a file of posts.")
+    if (source and (image or caption)) or (not source and (images or captions)):
+        raise SidelightError(
+            "--image and --caption go with --text; --images and --captions go with --input."
+        )
+    from ..corpus.captions import CaptionFile
+    from ..corpus.files import digest, hash_path
+    from ..corpus.readers import Reading, stream_posts
+    from .model_files import find_model
+    from .requests import RequestMaker
+
+    # All that can be refused without a model is refused before torch loads.
+    models = [hash_path(find_model(name)) for name in (model, relations) if name and output]
+    maker = RequestMaker(
+        images=images,
+        base=source.parent if source else Path(),
+        captions=CaptionFile(captions) if captions else None,
+        min_score=min_score,
+    )
+    reading = Reading(text_column, image_column, unlabelled=True)
+    posts = stream_posts(source, reading) if source else ()
+
+    from .extractor import load
+    from .formats import FORMATS
+    from .predict import requests_from, write_predictions
+
+    extractor = load(model, relations, device=device, trust_code=trust_code)
+    if captions and not extractor.takes_captions:
+        raise SidelightError("This model was not trained on imported captions. Drop --captions.")
+    if text is None:
+        items = requests_from(posts, maker, str(source))
+    else:
+        items = [extractor.request(text, image, caption=caption, min_score=min_score)]
+    job = digest([models, min_score, form, str(images and images.resolve())])
+    done = write_predictions(extractor, items, FORMATS[form], output, job)
+    if done.failures:
+        raise SidelightError(
+            f"{done.failures} of {done.posts} posts have an `error` in the output."
+        )
+
+
+@app.command()
+def serve(
+    model: ModelName,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: Annotated[
+        str, typer.Option(help="Another address opens the server to others, with no login.")
+    ] = "127.0.0.1",
+    relations: RelationModel = None,
+    device: Device = "auto",
+    trust_code: TrustCode = False,
+) -> None:
+    """Serve an HTTP API, and a page to try it."""
+    from . import server
+    from .extractor import load
+
+    with server.listen(host, port) as listener:
+        server.serve(load(model, relations, device=device, trust_code=trust_code), listener)
+
+
+@app.command()
+def ablate(
+    paper: Literal["deha", "vdain"],
+    seeds: Annotated[str, typer.Option(help="By default, VDAIN's five.")] = "1,56,3452,4477,1234",
+) -> None:
+    """Run a paper's main row and ablations as DVC experiments, and print its table."""
+    from .ablation import run_ablations
+
+    numbers = [seed.strip() for seed in seeds.split(",")]
+    if not all(seed.isdecimal() for seed in numbers):
+        raise SidelightError(f"--seeds takes whole numbers, such as 1,2,3, not {seeds}.")
+    print(run_ablations(paper, [int(seed) for seed in numbers]))
 
 
 @app.command()

@@ -33,6 +33,13 @@ class Prediction:
     directed: dict[tuple[int, int], str] = field(default_factory=dict)
     matches: list[list[int]] = field(default_factory=list)
 
+    @property
+    def post(self) -> Post:
+        """The model's own answer: with its entities, if it has that head."""
+        post = self.found or self.given
+        assert post
+        return post
+
 
 @dataclass(frozen=True)
 class _Reading:

@@ -18,17 +18,15 @@ def load(settings: CaptionVectorsSettings, weights: Path) -> Extract:
         tokenizer = AutoTokenizer.from_pretrained(weights)
 
     @torch.inference_mode()
-    def embed(caption: str) -> Record:
-        inputs = tokenizer(
-            caption.encode("utf-8", "replace").decode(),
-            truncation=True,
-            max_length=settings.max_tokens,
-            return_tensors="pt",
-        )
-        tokens = model(**inputs.to(model.device)).last_hidden_state[0]
-        return {"vectors": tokens.half().cpu().numpy()}
-
     def extract(captions: Sequence[str]) -> list[Record]:
-        return [embed(caption) for caption in captions]
+        ids = tokenizer(list(captions), truncation=True, max_length=settings.max_tokens).input_ids
+        records: dict[int, Record] = {}
+        # Captions of one length go together, so that nothing is padded.
+        for length in {len(own) for own in ids}:
+            places = [place for place, own in enumerate(ids) if len(own) == length]
+            tokens = torch.tensor([ids[place] for place in places], device=model.device)
+            vectors = model(input_ids=tokens).last_hidden_state.half().cpu().numpy()
+            records |= {place: {"vectors": own} for place, own in zip(places, vectors, strict=True)}
+        return [records[place] for place in range(len(ids))]
 
     return extract

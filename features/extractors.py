@@ -27,7 +27,7 @@ EXTRACTORS = {
     "region_captions": _Kind(sections.RegionCaptionsSettings, "captions"),
     "grids": _Kind(sections.GridsSettings, "grids"),
     "vit": _Kind(sections.VitSettings, "vit"),
-    "caption_vectors": _Kind(sections.CaptionVectorsSettings, "caption_vectors"),
+    "caption_vectors": _Kind(sections.CaptionVectorsSettings, "caption_vectors", batch_size=256),
 }
 _WITHOUT_WEIGHTS = {"none", "file", "label", "pillow"}
 

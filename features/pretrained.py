@@ -16,7 +16,7 @@ def best_device() -> torch.device:
 
 def choose_device(name: str) -> torch.device:
     if name not in ("auto", "cpu", best_device().type):
-        raise SidelightError(f"train.device is {name}, but torch finds none here. Set it to auto.")
+        raise SidelightError(f"The device is {name}, but torch finds none here. Set it to auto.")
     return best_device() if name == "auto" else torch.device(name)
 
 

@@ -19,6 +19,10 @@ class View:
     picture: Image.Image
     boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
 
+    @classmethod
+    def of(cls, picture: Image.Image, regions: Record | None) -> "View":
+        return cls(picture, regions["boxes"]) if regions else cls(picture)
+
     def crops(self) -> list[Image.Image]:
         width, height = self.picture.size
         crops = []
@@ -30,4 +34,11 @@ class View:
 
 
 def text_record(texts: Sequence[str]) -> Record:
-    return {"text": np.array(texts, dtype=str)}
+    # HDF5's strings can hold neither a NUL nor half an emoji.
+    storable = [text.replace("\0", " ").encode("utf-8", "replace").decode() for text in texts]
+    return {"text": np.array(storable, dtype=str)}
+
+
+def label_captions(regions: Record) -> Record:
+    """The detector's class names, standing in for the crops' captions."""
+    return text_record(regions["labels"].tolist())

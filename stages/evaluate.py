@@ -8,9 +8,12 @@ from ..batching.predict import Prediction, Predictor
 from ..corpus.files import write_json, write_text
 from ..corpus.post import write_posts
 from ..evaluation.control import run_trial, trial_metrics
+from ..evaluation.report import render_report
 from ..evaluation.tables import metrics_table
 from ..features.pretrained import choose_device
+from ..features.store import Store
 from ..features.visuals import FeatureFiles
+from ..training.curves import read_history
 from . import layout
 from .params import Params
 from .splits import load_split
@@ -35,7 +38,15 @@ def run(params: Params) -> None:
         _write_predictions(f"{split}.shuffled", trial.shuffled)
         _write_predictions(f"{split}.no_picture", trial.no_picture)
     metrics = {split: trial_metrics(trial, params.evaluate) for split, trial in trials.items()}
-    write_text(layout.REPORT, "")
+    report = render_report(
+        trials["test"],
+        metrics,
+        read_history(layout.HISTORY),
+        predictor=predictor,
+        features=features,
+        thumbnails=Store(layout.features("thumbnails")),
+    )
+    write_text(layout.REPORT, report)
     write_json(layout.METRICS, metrics)
     log.info("%s", metrics_table(metrics))
 

@@ -54,5 +54,4 @@ def _view(path: Path, key: str, regions: Record | None) -> View:
         )
     if hash_file(path) != key:
         raise SidelightError(f"{path} changed after `sources` read it. Run `dvc repro` again.")
-    picture = open_picture(path)
-    return View(picture, regions["boxes"]) if regions else View(picture)
+    return View.of(open_picture(path), regions)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+
 from sidelight.features.ofa.config import OfaConfig
 from sidelight.features.ofa.network import Ofa
 from sidelight.features.ofa.positions import patch_buckets, token_buckets

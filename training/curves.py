@@ -1,14 +1,17 @@
 """Each epoch's figures: to DVCLive for `dvc plots`, and to one JSON file for the report."""
 
 from pathlib import Path
+from typing import Any
 
-from dvclive import Live
+from ..corpus.files import read_versioned, write_json
 
-from ..corpus.files import write_json
+VERSION = 1
 
 
 class Curves:
     def __init__(self, history: Path) -> None:
+        from dvclive import Live
+
         self.path = history
         self.epochs: list[dict[str, float]] = []
         self.live = Live(str(history.parent), dvcyaml=None, save_dvc_exp=False)
@@ -21,4 +24,8 @@ class Curves:
         self.live.make_summary()
 
     def finish(self, best_epoch: int) -> None:
-        write_json(self.path, {"version": 1, "best_epoch": best_epoch, "epochs": self.epochs})
+        write_json(self.path, {"version": VERSION, "best_epoch": best_epoch, "epochs": self.epochs})
+
+
+def read_history(path: Path) -> dict[str, Any]:
+    return read_versioned(path, VERSION, "Run `dvc repro --force --single-item train`.")

@@ -3,8 +3,8 @@
 All vectors are of unit length, in the bank's space; t and c are a post's means over its words.
 Eq. 7 takes its usual form, −log(Σ exp over positives / Σ exp over positives and negatives), and the
 batch's other pictures are always negatives. They meet c, as the post's own picture does: set
-against t, they teach t to resemble no picture, and then nothing is mined. A neighbour that is a
-hard negative is no positive.
+against t, they teach t to resemble no picture, and then nothing is mined. As printed, a neighbour of
+another class that passes both thresholds stands in both sums.
 """
 
 from dataclasses import dataclass, field
@@ -45,7 +45,7 @@ class Sagc:
         other_picture = bank.pictures[rows] != supervision.pictures[:, None]
         other_class = bank.classes[rows] != supervision.classes[:, None]
         negative = other_picture & other_class & (similarities > self.negative_threshold)  # eq. 6
-        positive = other_picture & ~negative & (similarities > self.positive_threshold)
+        positive = other_picture & (similarities > self.positive_threshold)
         return Mined(rows, similarities, positive, negative)
 
     def __call__(
@@ -57,11 +57,13 @@ class Sagc:
         present = scenes.mask[:, None]
         own = (original * scenes.values).sum(dim=-1, keepdim=True)
         others = _other_pictures(scenes, supervision)
-        logits = torch.cat([own, mined.similarities, original @ scenes.values.T], dim=1)
-        logits = logits / self.temperature
-        positives = torch.cat([present, mined.positive, torch.zeros_like(others)], dim=1)
-        everything = torch.cat([present, mined.positive | mined.negative, others], dim=1)
-        losses = masked_logsumexp(logits, everything) - masked_logsumexp(logits, positives)  # eq. 7
+        positives = torch.cat([own, mined.similarities], dim=1) / self.temperature
+        negatives = (
+            torch.cat([mined.similarities, original @ scenes.values.T], 1) / self.temperature
+        )
+        attracted = masked_logsumexp(positives, torch.cat([present, mined.positive], dim=1))
+        repelled = masked_logsumexp(negatives, torch.cat([mined.negative, others], dim=1))
+        losses = torch.logaddexp(attracted, repelled) - attracted  # eq. 7
         counts = {
             "positives": (mined.positive & present).sum(),
             "hard_negatives": (mined.negative & present).sum(),

@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from transformers import DynamicCache
+
 from sidelight.corpus.errors import SidelightError
 from sidelight.features.ofa import FILES, OfaCaptioner
 from sidelight.features.ofa.captioner import prompt_tokens, to_pixels
 from sidelight.features.ofa.checkpoint import read_checkpoint
 from sidelight.features.ofa.config import OfaConfig
-from transformers import DynamicCache
-
 from tests.ofa_checkpoint import LARGE, released_shapes, write_checkpoint
 
 EXPECTED = json.loads(Path(__file__).with_name("ofa_expected.json").read_text())

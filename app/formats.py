@@ -1,0 +1,112 @@
+"""The formats that `sidelight predict` writes."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..corpus.post import Post, json_line
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`number` counts the input's posts from 1. A post that could not be read at all is None."""
+
+    number: int
+    post: Post | None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Format:
+    render: Callable[[Outcome], str]
+    opening: str = ""
+    closing: str = ""
+
+
+def _as_json_line(outcome: Outcome) -> str:
+    fields = outcome.post.to_dict() if outcome.post else {}
+    return json_line(fields | ({"error": outcome.error} if outcome.error else {})) + "\n"
+
+
+_COLUMNS = (
+    *("post", "id", "kind", "label", "score", "text", "start", "end"),
+    *("tail_text", "tail_start", "tail_end", "error"),
+)
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run a text that starts like a formula, as every @handle does."""
+    if not isinstance(value, str):
+        return value
+    text = value.encode("utf-8", "replace").decode()
+    starts_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(
+        tuple("=+-@＝＋－＠")
+    )
+    return f"'{text}" if starts_formula else text
+
+
+def _csv_rows(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    # Every text is quoted, so that a spreadsheet which splits at semicolons cannot cut one open.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_csv(outcome: Outcome) -> str:
+    post = outcome.post or Post("")
+    spans = [{"text": e.text, "start": e.start, "end": e.end} for e in post.entities]
+    rows: list[dict[str, Any]] = (
+        [{"kind": "error", "error": outcome.error}] if outcome.error else []
+    )
+    rows += [
+        {"kind": "entity", "label": entity.label, "score": entity.score, **span}
+        for entity, span in zip(post.entities, spans, strict=True)
+    ]
+    rows += [
+        {"kind": "relation", "label": r.label, "score": r.score, **spans[r.head]}
+        | {f"tail_{key}": value for key, value in spans[r.tail].items()}
+        for r in post.relations
+    ]
+    shared = {"post": outcome.number, "id": post.id}
+    return _csv_rows([(shared | row).get(column) for column in _COLUMNS] for row in rows)
+
+
+def _as_label_studio(outcome: Outcome) -> str:
+    post = outcome.post or Post("")
+    data = {k: v for k, v in post.to_dict().items() if k not in ("entities", "relations")}
+    results: list[dict[str, Any]] = [
+        {
+            "id": f"e{place}",
+            "type": "labels",
+            "from_name": "label",
+            "to_name": "text",
+            "value": {
+                "start": e.start,
+                "end": e.end,
+                "text": e.text,
+                "labels": [e.label] if e.label else [],
+            },
+        }
+        | ({} if e.score is None else {"score": e.score})
+        for place, e in enumerate(post.entities)
+    ]
+    results += [
+        {"type": "relation", "from_id": f"e{r.head}", "to_id": f"e{r.tail}"}
+        | {"direction": "right", "labels": [r.label]}
+        for r in post.relations
+    ]
+    task = {
+        "data": data | ({"error": outcome.error} if outcome.error else {}),
+        "predictions": [{"model_version": "sidelight", "result": results}],
+    }
+    return ("\n" if outcome.number == 1 else ",\n") + json_line(task)
+
+
+FORMATS = {
+    "jsonl": Format(_as_json_line),
+    # Without the byte order mark, Excel takes UTF-8 for the system's code page.
+    "csv": Format(_as_csv, opening="\ufeff" + _csv_rows([_COLUMNS])),
+    "label-studio": Format(_as_label_studio, opening="[", closing="\n]\n"),
+}

@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs only when it runs, to keep --help quick."""
 
 import logging
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -252,13 +251,16 @@ def stage(name: str) -> None:
     run_stage(name)
 
 
-def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8")  # pyright: ignore[reportAttributeAccessIssue]
+def log_to_standard_error() -> None:
     ours = logging.getLogger("sidelight")
     ours.addHandler(logging.StreamHandler())
     ours.setLevel(logging.INFO)
     ours.propagate = False
-    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # pyright: ignore[reportAttributeAccessIssue]
+    log_to_standard_error()
     try:
         app()
     except SidelightError as error:

@@ -54,7 +54,9 @@ def init_project(
     if on_sample and (folder / "sample").exists():
         raise SidelightError(f"{folder / 'sample'} exists already. Choose another folder.")
 
-    values = {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
+    values: dict[str, Any] = (
+        {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
+    )
     posts = training_posts(chosen, folder)
     preset = preset or _fitting_preset(chosen, on_sample)
     changes = preset_values(preset, relations=is_about_relations(chosen, posts))

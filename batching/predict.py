@@ -153,10 +153,11 @@ class Predictor:
             )
             for (row, pair), *ways in zip(some, *columns, strict=True):
                 ends = [(pair.first, pair.second), (pair.second, pair.first)]
-                for end, held, label, score, known in zip(ends, *ways, strict=True):
-                    directed[row][end] = names[known]
+                for (head, tail), held, label, score, known in zip(ends, *ways, strict=True):
+                    directed[row][head, tail] = names[known]
                     if held:
-                        relations[row].append(Relation(*end, names[label], round(score, _DECIMALS)))
+                        rounded = round(score, _DECIMALS)
+                        relations[row].append(Relation(head, tail, names[label], rounded))
         return [
             (replace(post, relations=tuple(own)), labels)
             for post, own, labels in zip(posts, relations, directed, strict=True)

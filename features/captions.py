@@ -64,8 +64,9 @@ class TransformersCaptioner:
 
 
 def first_sentence(text: str) -> str:
-    # Four letters before the stop, so that "St. Paul" and "U.S. flag" do not end the sentence.
-    return re.split(r"(?<=\w{4}[.!?])\s|\n", text.strip(), maxsplit=1)[0]
+    # A stop after a capital, or a capital and one letter, is an abbreviation's: U.S., St.
+    end = r"(?<=[.!?])(?<![A-Z]\.)(?<![A-Z][a-z]\.)\s|\n"
+    return re.split(end, text.strip(), maxsplit=1)[0]
 
 
 def load(settings: CaptionsSettings | RegionCaptionsSettings, weights: Path) -> Extract:

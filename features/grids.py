@@ -22,6 +22,8 @@ from .record import Extract, Record, View
 from .settings import GridsSettings
 from .weights import loading
 
+_BEFORE_GRID = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
+
 
 def dilate(stage: nn.Sequential) -> None:
     """Drop the stage's stride, and spread the kernels after it to see what they saw before."""
@@ -60,13 +62,13 @@ def quantise(cells: torch.Tensor) -> Record:
 def load(settings: GridsSettings, weights: Path) -> Extract:
     with loading(weights, "grids.model"):
         model: Any = timm.create_model(f"local-dir:{weights}", pretrained=True).eval()
-        if not isinstance(model, ResNet):
+        if not issubclass(type(model), ResNet):
             raise ValueError("it is not one of timm's ResNets")
-        dilate(model.get_submodule("layer3"))  # pyright: ignore[reportArgumentType]
+        dilate(model.layer3)
     device = best_device()
-    model.to(device, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
+    model.to(device, memory_format=torch.channels_last)
     statistics = resolve_model_data_config(model)
-    width = model.feature_info[-2]["num_chs"]
+    width = int(model.feature_info[-2]["num_chs"])
     if settings.channels > width:
         raise SidelightError(
             f"grids.channels is {settings.channels}, but this ResNet's grid has {width}. Lower it."
@@ -90,6 +92,3 @@ def load(settings: GridsSettings, weights: Path) -> Extract:
         return [describe(view) for view in views]
 
     return extract
-
-
-_BEFORE_GRID = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")

@@ -5,6 +5,7 @@ The ViT is frozen and eq. 2 pools before it learns anything, so these vectors lo
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoImageProcessor, AutoModel
@@ -18,7 +19,7 @@ from .weights import loading
 def load(settings: VitSettings, weights: Path) -> Extract:
     model = load_pretrained(AutoModel, weights, "vit.model").to(best_device())
     with loading(weights, "vit.model"):
-        processor = AutoImageProcessor.from_pretrained(weights)
+        processor: Any = AutoImageProcessor.from_pretrained(weights)
 
     @torch.inference_mode()
     def pool(view: View) -> Record:

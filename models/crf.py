@@ -5,6 +5,7 @@ recursion with the span probabilities, which pytorch-crf lacks.
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 import torchcrf
@@ -44,7 +45,7 @@ class Crf(torchcrf.CRF):
     @torch.no_grad()
     def best_spans(self, emissions: Tensor, mask: Tensor) -> list[list[tuple[Span, float]]]:
         """The spans of each post's best path, each with the probability of exactly that span."""
-        paths = self.decode(emissions, mask)
+        paths = self.decode(emissions, cast(torch.ByteTensor, mask))
         # Double precision: over thousands of words the sums outgrow single precision.
         scores, start, moves, end = (
             tensor.detach().cpu().double()

@@ -1,7 +1,6 @@
 """Index the user's files. Where they are absent, as for a teammate, the index keeps what it had."""
 
 import logging
-from functools import reduce
 from pathlib import Path
 
 from ..corpus.benchmarks import locate
@@ -38,8 +37,8 @@ def run(params: Params) -> None:
         if file := getattr(corpus, split):
             note(f"corpus.{split}", params.corpus.name or file, Path(file), needed=True)
     for key in dict.fromkeys(key for keys in OWN_FILES.values() for key in keys):
-        section, _ = key.split(".")
-        value = reduce(getattr, key.split("."), params)
+        section, name = key.split(".")
+        value = getattr(getattr(params, section), name)
         if key == "model.fusion":
             if module := params.model.outside_module:
                 note(key, value, module_file(module), needed=True)

@@ -3,8 +3,8 @@
 All vectors are of unit length, in the bank's space; t and c are a post's means over its words.
 Eq. 7 takes its usual form, −log(Σ exp over positives / Σ exp over positives and negatives), and the
 batch's other pictures are always negatives. They meet c, as the post's own picture does: set
-against t, they teach t to resemble no picture, and then nothing is mined. As printed, a neighbour of
-another class that passes both thresholds stands in both sums.
+against t, they teach t to resemble no picture, and then nothing is mined. As printed, a neighbour
+of another class that passes both thresholds stands in both sums.
 """
 
 from dataclasses import dataclass, field

@@ -1,0 +1,55 @@
+# Every target sets up what it needs. PYTHON chooses the interpreter of a new environment.
+PYTHON ?= python3
+VENV := .venv
+PAPER := .venv-paper
+# DVC's stages call `sidelight`, so its environment must come first on PATH.
+RUN := PATH="$(CURDIR)/$(VENV)/bin:$$PATH"
+RUN_PAPER := PATH="$(CURDIR)/$(PAPER)/bin:$$PATH"
+# For `make paper`: the preset, the project's folder, and further options of `sidelight init`.
+PRESET ?= deha-paper
+DIR ?= paper-run/$(PRESET)
+INIT ?=
+
+.PHONY: demo test lint install faiss-gpu paper paper-test
+
+demo: install
+	@# DVC needs a git repository, which a downloaded zip lacks.
+	@test -e .git || git init --quiet
+	$(RUN) dvc repro
+	@$(RUN) sidelight metrics
+
+test: install
+	$(RUN) pytest
+
+lint: install
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) pyright
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Both builds install the module `faiss`, so one has to go before the other comes.
+faiss-gpu: install
+	$(VENV)/bin/python -m pip download --no-deps --dest $(VENV)/faiss --constraint constraints.txt faiss-gpu
+	$(VENV)/bin/python -m pip uninstall --yes faiss-cpu faiss-gpu
+	$(VENV)/bin/python -m pip install --find-links $(VENV)/faiss --constraint constraints.txt faiss-gpu
+
+paper: $(PAPER)/.installed
+	test -f "$(DIR)/params.yaml" || $(RUN_PAPER) sidelight init "$(DIR)" --preset $(PRESET) $(INIT)
+	export $(RUN_PAPER) && cd "$(DIR)" && dvc repro && sidelight metrics
+
+paper-test: $(PAPER)/.installed
+	$(RUN_PAPER) pytest -m paper tests/features/test_detectron2.py
+
+# detectron2 is not on PyPI, so this environment starts from conda-forge.
+$(PAPER)/.installed: pyproject.toml constraints-paper.txt
+	@command -v micromamba >/dev/null || { echo "Install micromamba: detectron2 comes from conda-forge." >&2; exit 1; }
+	test -x $(PAPER)/bin/python || micromamba create --yes --prefix "$(CURDIR)/$(PAPER)" --override-channels --channel conda-forge \
+		python=3.12 "detectron2=0.6=cpu*" pytorch=2.10.0 torchvision=0.25.0 "setuptools<82" pip
+	$(PAPER)/bin/python -m pip install --constraint constraints-paper.txt --editable . pytest
+	touch $@

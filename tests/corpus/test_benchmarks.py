@@ -1,0 +1,107 @@
+import hashlib
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+from sidelight.corpus import download
+from sidelight.corpus.benchmarks import BENCHMARKS, locate
+from sidelight.corpus.errors import SidelightError
+from sidelight.corpus.files import hash_file
+from sidelight.corpus.settings import CorpusSettings
+
+TEXT = b"IMGID:1\nAnn\tB-PER\n\nIMGID:2\nBo\tB-PER\n\n" * 2000
+
+
+class Source(BaseHTTPRequestHandler):
+    """Serves `files` by name. `faults` holds what goes wrong with a name's next requests."""
+
+    def do_GET(self):
+        name = unquote(self.path.rpartition("/")[2])
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.asked.append((name, start))
+        fault = (self.server.faults.get(name) or [None]).pop(0)
+        if isinstance(fault, int) or name not in self.server.files:
+            return self.send_error(fault or 404)
+        body = self.server.files[name][start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def source(monkeypatch, tmp_path):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Source)
+    server.asked, server.faults, server.files = [], {}, {"1.jpg": b"picture"}
+    for name, benchmark in BENCHMARKS.items():
+        splits = {
+            s: (file, hashlib.sha256(TEXT).hexdigest()) for s, (file, _) in benchmark.splits.items()
+        }
+        monkeypatch.setitem(BENCHMARKS, name, replace(benchmark, splits=splits))
+        server.files |= {file: TEXT for file, _ in splits.values()}
+    monkeypatch.setenv("SIDELIGHT_MIRROR", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path))
+    monkeypatch.setattr(download, "FIRST_PAUSE", 0)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_benchmark_arrives_once_and_lists_its_missing_pictures(source):
+    corpus = locate(CorpusSettings(name="twitter2017"), pictures=True)
+    assert Path(corpus.dev).read_bytes() == TEXT
+    assert [file.name for file in Path(corpus.images).glob("*.jpg")] == ["1.jpg"]
+    assert Path(corpus.images).with_name("missing.txt").read_text() == "2\n"
+    source.asked.clear()
+    assert locate(CorpusSettings(name="twitter2017"), pictures=True) == corpus
+    assert not source.asked
+
+
+def test_a_broken_transfer_is_retried_from_where_it_stopped(source):
+    source.faults["train.txt"] = [503, "cut"]
+    corpus = locate(CorpusSettings(name="twitter2015"), pictures=False)
+    assert Path(corpus.train).read_bytes() == TEXT
+    assert [start > 0 for name, start in source.asked if name == "train.txt"] == [
+        False,
+        False,
+        True,
+    ]
+    assert corpus.images is None
+
+
+def test_a_failing_server_is_not_taken_for_a_missing_picture(source):
+    source.faults["1.jpg"] = [500] * download.ATTEMPTS
+    with pytest.raises(SidelightError, match=r"answered 500.*save it as .*1\.jpg"):
+        locate(CorpusSettings(name="twitter2015"), pictures=True)
+    assert (
+        Path(locate(CorpusSettings(name="twitter2015"), pictures=True).images) / "1.jpg"
+    ).exists()
+
+
+def test_a_wrong_checksum_leaves_no_file(source, tmp_path):
+    source.files["train.txt"] = b"other"
+    with pytest.raises(SidelightError, match="wrong checksum"):
+        locate(CorpusSettings(name="twitter2015"), pictures=False)
+    assert not list(tmp_path.rglob("train.txt"))
+
+
+def test_mnre_says_where_its_pictures_come_from_and_go(source, tmp_path):
+    assert Path(locate(CorpusSettings(name="mnre"), pictures=False).dev).name == "mnre_val .txt"
+    with pytest.raises(SidelightError, match=r"mnre_image/README\.md.*corpora.mnre.images"):
+        locate(CorpusSettings(name="mnre"), pictures=True)
+    (tmp_path / "corpora/mnre/images").mkdir()
+    assert locate(CorpusSettings(name="mnre"), pictures=True).images
+
+
+def test_the_checksums_are_those_of_the_real_files(shared_data):
+    for name, benchmark in BENCHMARKS.items():
+        for file, checksum in benchmark.splits.values():
+            assert hash_file(shared_data / name / file) == checksum

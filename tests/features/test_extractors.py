@@ -1,0 +1,195 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers
+from PIL import Image
+from torchvision.models import detection
+from torchvision.transforms.functional import normalize, to_tensor
+
+from sidelight.corpus import download
+from sidelight.corpus.errors import SidelightError
+from sidelight.corpus.pictures import open_picture
+from sidelight.features.captions import first_sentence
+from sidelight.features.detectors.checkpoints import find_checkpoint, read_checkpoint
+from sidelight.features.extractors import EXTRACTORS, Recipe
+from sidelight.features.grids import fixed_basis
+from sidelight.features.record import View
+from sidelight.features.settings import RegionsSettings
+from tests import ofa_checkpoint
+from tests.tiny import SAMPLE, write_resnet
+
+PICTURE = open_picture(SAMPLE / "pictures/01.jpg")
+BOXES = np.float32([[0, 0, 0.5, 0.5], [1, 1, 1, 1]])
+
+
+def extractor(stage, tiny, **changes):
+    own = {key.split(".")[1]: value for key, value in tiny.items() if key.startswith(f"{stage}.")}
+    return Recipe.resolve(stage, EXTRACTORS[stage].settings(**own | changes)).load()
+
+
+@pytest.mark.parametrize("stage", ["thumbnails", "captions", "regions", "grids", "vit"])
+def test_extreme_shapes_work_and_a_batch_changes_nothing(stage, tiny):
+    extract = extractor(stage, tiny)
+    views = [
+        View(picture, BOXES)
+        for picture in (
+            PICTURE,
+            *(Image.new("RGB", size) for size in [(1, 1), (2048, 1), (3, 900)]),
+        )
+    ]
+    for view, record in zip(views, extract(views), strict=True):
+        np.testing.assert_equal(extract([view])[0], record)
+        assert all(np.isfinite(array).all() for array in record.values() if array.dtype.kind == "f")
+
+
+@pytest.mark.parametrize("architecture", ["resnet50", "resnet18"])
+@torch.no_grad()
+def test_one_pass_gives_timms_global_vector_and_its_dilated_grid(architecture, tmp_path):
+    torch.manual_seed(0)
+    channels = [64, 8, 8, 8] if architecture == "resnet18" else [4, 4, 8, 16]
+    folder = write_resnet(tmp_path / "resnet", architecture, layers=[1, 1, 2, 1], channels=channels)
+    (record,) = extractor("grids", {}, model=folder, size=64, channels=8)([View(PICTURE)])
+    pixels = normalize(to_tensor(PICTURE.resize((64, 64))), [0.5] * 3, [0.25] * 3)[None]
+    plain = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
+    np.testing.assert_allclose(
+        record["scene"], plain.forward_features(pixels).mean(dim=(2, 3)), rtol=2e-3, atol=1e-4
+    )
+    if architecture == "resnet50":
+        dilated = timm.create_model(f"local-dir:{folder}", pretrained=True, output_stride=8).eval()
+        (grid,) = dilated.forward_intermediates(pixels, indices=[3], intermediates_only=True)
+        low, step = record["low_and_step"]
+        error = low + step * record["grid"] - (grid[0].flatten(1).T @ fixed_basis(32, 8).T).numpy()
+        assert record["grid"].shape == (64, 8)
+        assert (abs(error) <= 0.51 * step).all()
+
+
+def test_the_basis_is_orthonormal_nested_and_never_changes():
+    basis = fixed_basis(1024, 1024)
+    torch.testing.assert_close(basis @ basis.T, torch.eye(1024))
+    assert torch.equal(fixed_basis(1024, 64), basis[:64])
+    assert (32 * basis[0, :8]).round().tolist() == [-1, 1, 1, -1, 1, 1, 1, 1]
+
+
+@torch.no_grad()
+def test_vit_layers_are_pooled_block_outputs(tiny):
+    (record,) = extractor("vit", tiny)([View(PICTURE, BOXES)])
+    model = transformers.AutoModel.from_pretrained(tiny["vit.model"])
+    crop = PICTURE.crop((0, 0, round(PICTURE.width / 2), round(PICTURE.height / 2)))
+    inputs = transformers.AutoImageProcessor.from_pretrained(tiny["vit.model"])(
+        crop, return_tensors="pt"
+    )
+    expected = torch.cat(model(**inputs, output_hidden_states=True).hidden_states[1:]).mean(dim=1)
+    assert record["layers"].shape == (3, 12, 32)
+    np.testing.assert_allclose(record["layers"][1], expected, rtol=2e-3, atol=2e-2)
+
+
+@torch.no_grad()
+def test_caption_vectors_are_alberts(tiny):
+    captions, folder = ["a dog", "Paris in the light", "a cat"], tiny["caption_vectors.model"]
+    model, tokenizer = (
+        transformers.AutoModel.from_pretrained(folder),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    for caption, record in zip(captions, extractor("caption_vectors", tiny)(captions), strict=True):
+        expected = model(**tokenizer(caption, return_tensors="pt")).last_hidden_state[0]
+        np.testing.assert_allclose(record["vectors"], expected, atol=3e-3)
+
+
+def test_ofa_captions_pictures_and_crops(tmp_path):
+    options = {
+        "backend": "ofa",
+        "model": str(ofa_checkpoint.write_checkpoint(tmp_path)),
+        "beams": 5,
+        "max_tokens": 4,
+    }
+    view = View(PICTURE, BOXES)
+    crops = extractor("region_captions", {}, **options)([view, View(PICTURE)])
+    wholes = extractor("captions", {}, **options)([View(crop) for crop in view.crops()])
+    assert [own["text"].tolist() for own in crops] == [[own["text"][0] for own in wholes], []]
+
+
+@torch.no_grad()
+def test_torchvision_regions_are_its_own_top_detections(tmp_path):
+    torch.manual_seed(0)
+    name = "fasterrcnn_resnet50_fpn_v2"
+    model = getattr(detection, name)(weights=None, weights_backbone=None, min_size=64, max_size=106)
+    picture = PICTURE.resize((96, 64))
+    for _ in range(20):  # Norms that fit the weights, or the scores overflow.
+        model.backbone(torch.rand(2, 3, 64, 64))
+    model.roi_heads.box_predictor.cls_score.weight.normal_(std=2)
+    torch.save(model.state_dict(), tmp_path / "weights.pth")
+    (expected,) = model.eval()([to_tensor(picture)])
+    (record,) = extractor(
+        "regions",
+        {},
+        backend="torchvision",
+        model=name,
+        weights=str(tmp_path / "weights.pth"),
+        size=64,
+    )([View(picture)])
+    assert record["features"].shape == (3, 1024)
+    np.testing.assert_allclose(record["scores"], expected["scores"][:3], atol=1e-5)
+    np.testing.assert_allclose(record["boxes"] * [96, 64, 96, 64], expected["boxes"][:3], atol=1e-3)
+
+
+def test_a_pickled_checkpoint_gives_arrays_and_runs_nothing(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    (tmp_path / "zoo.pkl").write_bytes(
+        pickle.dumps({"model": {"w": np.float32([1, 2])}}, protocol=2)
+    )
+    assert read_checkpoint(tmp_path / "zoo.pkl")["w"].tolist() == [1, 2]
+    (tmp_path / "zoo.pkl").write_bytes(pickle.dumps({"model": Trap()}))
+    with pytest.raises(pickle.UnpicklingError, match="not an array"):
+        read_checkpoint(tmp_path / "zoo.pkl")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_failed_downloads_say_what_to_get_and_where_to_put_it(monkeypatch):
+    def refuse(*_, **__):
+        raise download.requests.ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
+    monkeypatch.setattr(download.requests, "get", refuse)
+    monkeypatch.setattr(download, "FIRST_PAUSE", 0)
+    with pytest.raises(
+        SidelightError,
+        match=r"huggingface\.co/OFA-Sys/ofa-large-caption.*set captions\.model to that folder",
+    ):
+        extractor("captions", {}, backend="ofa", model="OFA-Sys/ofa-large-caption")
+    with pytest.raises(
+        SidelightError,
+        match=r"127\.0\.0\.1/zoo\.pkl cannot be downloaded.*save it as .*weights.zoo\.pkl",
+    ):
+        find_checkpoint(RegionsSettings(), "http://127.0.0.1/zoo.pkl")
+
+
+def test_a_checkpoint_of_another_kind_is_never_filled_with_random_weights(tiny):
+    with pytest.raises(SidelightError, match=r"cannot be loaded as regions\.model"):
+        extractor("regions", tiny, model=tiny["vit.model"])
+
+
+def test_other_weights_than_the_features_had_are_refused(tiny):
+    origin = Recipe.resolve("vit", EXTRACTORS["vit"].settings(model=tiny["vit.model"])).origin
+    with pytest.raises(
+        SidelightError, match="is not the vit model that the features were made with"
+    ):
+        Recipe.from_origin("vit", origin | {"revision": "other"})
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        (" A dog. It runs", "A dog."),
+        ("St. Paul with a U.S. flag. He", "St. Paul with a U.S. flag."),
+        ("A cat\nNext", "A cat"),
+    ],
+)
+def test_a_caption_is_one_sentence(text, sentence):
+    assert first_sentence(text) == sentence

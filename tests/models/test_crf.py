@@ -1,0 +1,78 @@
+import math
+from itertools import pairwise, product
+
+import pytest
+import torch
+import torchcrf
+
+from sidelight.corpus.tags import tags_to_spans
+from sidelight.models.crf import Crf, EntityHead
+
+TAGS = ["O", "B-A", "I-A", "B-B", "I-B"]
+MASK = torch.arange(4) < torch.tensor([[4], [1], [3]])
+GOLD = torch.tensor([[1, 2, 0, 3], [3, 0, 0, 0], [0, 3, 4, 0]])
+
+
+def path_scores(crf, emissions, bonus=None):
+    """Every legal path of one post. `bonus` is eq. 14's visual term."""
+    scores = {}
+    for path in product(range(len(TAGS)), repeat=len(emissions)):
+        names = ["O", *(TAGS[tag] for tag in path)]
+        if any(b[0] == "I" and a not in (f"B{b[1:]}", b) for a, b in pairwise(names)):
+            continue
+        score = crf.start_transitions[path[0]] + crf.end_transitions[path[-1]]
+        score = score + sum(emissions[word, tag] for word, tag in enumerate(path))
+        score = score + sum(crf.transitions[a, b] for a, b in pairwise(path))
+        if bonus is not None:
+            score = score + sum(bonus[word] for word, tag in enumerate(path) if TAGS[tag] != "O")
+        scores[path] = score.item()
+    return scores
+
+
+@pytest.mark.parametrize("visual", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_likelihood_best_path_and_span_scores_match_brute_force(seed, visual):
+    torch.manual_seed(seed)
+    head, states = EntityHead(6, TAGS), 3 * torch.randn(3, 4, 6)
+    bonus = torch.randn(3, 4) if visual else None
+    emissions = head(states, bonus)
+    losses = head.crf.negative_log_likelihood(emissions, GOLD, MASK)
+    for post, found in enumerate(head.crf.best_spans(emissions, MASK)):
+        length = int(MASK[post].sum())
+        scores = path_scores(
+            head.crf, head.emit(states)[post, :length], bonus[post] if visual else None
+        )
+        total = sum(map(math.exp, scores.values()))
+        assert losses[post].item() == pytest.approx(
+            math.log(total) - scores[tuple(GOLD[post, :length].tolist())], abs=1e-4
+        )
+        spans = {path: tags_to_spans([TAGS[tag] for tag in path]) for path in scores}
+        assert [span for span, _ in found] == spans[max(scores, key=scores.get)]
+        for span, probability in found:
+            expected = sum(math.exp(scores[path]) for path in scores if span in spans[path]) / total
+            assert probability == pytest.approx(expected, abs=1e-5)
+
+
+def test_likelihood_matches_pytorch_crf():
+    torch.manual_seed(0)
+    ours, theirs, emissions = (
+        Crf(TAGS),
+        torchcrf.CRF(len(TAGS), batch_first=True),
+        torch.randn(3, 4, 5),
+    )
+    theirs.load_state_dict(ours.state_dict())
+    torch.testing.assert_close(
+        ours.negative_log_likelihood(emissions, GOLD, MASK), -theirs(emissions, GOLD, MASK, "none")
+    )
+
+
+def test_illegal_tags_stay_forbidden_however_much_the_words_want_them():
+    crf, emissions = Crf(TAGS), torch.zeros(3, 4, 5)
+    emissions[..., TAGS.index("I-A")] = 50
+    crf.negative_log_likelihood(emissions, GOLD, MASK).sum().backward()
+    assert (
+        crf.transitions.grad[0, TAGS.index("I-A")]
+        == crf.start_transitions.grad[TAGS.index("I-A")]
+        == 0
+    )
+    assert crf.decode(emissions, MASK)[0] == [1, 2, 2, 2]

@@ -1,0 +1,95 @@
+"""VDAIN's prefix against its equations, written out for one post, slot and layer at a time."""
+
+import pytest
+import torch
+
+from sidelight.corpus.errors import SidelightError
+from sidelight.models.settings import VdainSettings
+from sidelight.models.vdain.gates import FixedLayers
+from sidelight.models.vdain.prefix import VdainPrefix
+from tests.networks import KEYS, TABLE, WIDTHS, visuals
+
+DEPTH = 3
+
+
+def prelu(x, module):
+    return torch.where(x > 0, x, module.weight * x)
+
+
+def picture_slot(part, settings, pooled, layer):
+    numbers = range(1, 13) if settings.layers == "all" else settings.layers
+    mapped = [part.map(torch.from_numpy(pooled[number - 1])) for number in numbers]  # eq. 2
+    if settings.mixing == "direct":
+        return mapped[[3, 7, 11][layer]]
+    if settings.mixing == "random":
+        return mapped[part.mixer.fixed[layer].argmax()]
+    if settings.mixing == "concatenate":
+        return part.mixer.project(torch.cat(mapped))
+    linear, activation = part.mixer.gate
+    own = slice(layer * len(mapped), (layer + 1) * len(mapped))
+    alpha = prelu(
+        linear.weight[own] @ (sum(mapped) / len(mapped)) + linear.bias[own], activation
+    )  # eq. 5
+    return sum(
+        theta * v for theta, v in zip(alpha.exp() / alpha.exp().sum(), mapped, strict=True)
+    )  # eq. 7, 9
+
+
+def caption_slot(part, settings, tokens, layer):
+    tokens = torch.from_numpy(tokens)
+    if settings.mixing != "gated":
+        return part.map(tokens.mean(dim=0))
+    linear, activation = part.mixer.gate
+    beta = prelu(tokens @ linear.weight[layer] + linear.bias[layer], activation)  # eq. 6
+    return part.map(
+        sum(eta * c for eta, c in zip(beta.exp() / beta.exp().sum(), tokens, strict=True))
+    )  # eq. 8, 10
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"captions": "none"},
+        {"captions": "picture"},
+        {"mixing": "direct"},
+        {"mixing": "concatenate"},
+        {"mixing": "random"},
+        {"layers": [2, 7, 12]},
+    ],
+    ids=str,
+)
+@torch.no_grad()
+def test_the_prefix_is_its_equations(changes):
+    torch.manual_seed(0)
+    settings = VdainSettings(**changes)
+    module = VdainPrefix(32, DEPTH, WIDTHS, settings)
+    prefix = module(TABLE.batch(KEYS))
+    assert not prefix.mask[KEYS.index(None)].any()
+    for post, seen in ((post, visuals(key)) for post, key in enumerate(KEYS) if key):
+        captions = seen.captions[: {"all": None, "picture": 1, "none": 0}[settings.captions]]
+        for layer in range(DEPTH):
+            slots = [
+                picture_slot(module.slots["vit"], settings, own, layer)
+                for own in ([] if seen.vit is None else seen.vit)
+            ]
+            slots += [
+                caption_slot(module.slots["captions"], settings, own, layer) for own in captions
+            ]  # eq. 11
+            for found, weights in zip(
+                (prefix.keys, prefix.values), module.project[layer].chunk(2, dim=1), strict=True
+            ):
+                expected = torch.stack(slots) @ weights if slots else torch.zeros(0, 32)  # eq. 13
+                torch.testing.assert_close(found[layer, post, prefix.mask[post]], expected)
+
+
+@pytest.mark.parametrize(
+    ("vit", "encoder", "chosen"), [(3, 3, [0, 1, 2]), (2, 4, [0, 0, 1, 1]), (4, 2, [1, 3])]
+)
+def test_direct_maps_layers_in_proportion(vit, encoder, chosen):
+    assert FixedLayers.direct(vit, encoder).fixed.argmax(dim=1).tolist() == chosen
+
+
+def test_a_layer_that_the_vit_lacks_is_refused():
+    with pytest.raises(SidelightError, match="names layer 13, but the ViT has 12"):
+        VdainPrefix(32, DEPTH, WIDTHS, VdainSettings(layers=[13]))

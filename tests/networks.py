@@ -1,0 +1,92 @@
+"""Tiny networks and random batches for them. Post 1 has no picture, and post 2 only a caption."""
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from sidelight.batching.examples import ExampleMaker, collate_supervision, collate_targets
+from sidelight.batching.model import Model
+from sidelight.batching.pictures import PictureTable
+from sidelight.batching.tokens import Speller
+from sidelight.corpus.post import Post
+from sidelight.corpus.words import split_words
+from sidelight.features.bank import Bank, number_of
+from sidelight.features.visuals import Visuals
+from sidelight.features.words import Lexicon
+from sidelight.models.labels import labels_for
+from sidelight.models.network import Network
+from sidelight.models.settings import ModelSettings
+from sidelight.models.shapes import Widths
+from tests import tiny
+
+CPU = torch.device("cpu")
+WIDTHS = Widths(scene=12, regions=10, grid=6, vit=14, vit_layers=12, captions=8, words=32)
+POSTS = [Post.from_dict(row) for row in tiny.sample_rows("train") if row["relations"]][:6]
+KEYS = ["a", None, "caption", "b", "c", "d"]
+
+
+def visuals(key):
+    draw = np.random.default_rng(list(key.encode()))
+
+    def normal(*shape):
+        return draw.normal(size=shape).astype(np.float32)
+
+    if key == "caption":
+        return Visuals(captions=(normal(4, 8),))
+    boxes = {"b": 0, "c": 1}.get(key, 2)
+    return Visuals(
+        scene=normal(1, 12),
+        grid=draw.integers(0, 256, (16, 6), np.uint8),
+        low_and_step=np.float32([[-1] * 6, [1 / 128] * 6]),
+        regions=normal(boxes, 10),
+        vit=normal(1 + boxes, 12, 14),
+        captions=tuple(normal(5 - slot, 8) for slot in range(1 + boxes)),
+    )
+
+
+TABLE = PictureTable(visuals, WIDTHS, CPU)
+
+
+def speller(tokenizer=None):
+    own = tokenizer or tiny.bert_tokenizer()
+    return Speller(
+        own.backend_tokenizer,
+        first=own.cls_token_id,
+        last=own.sep_token_id,
+        unknown=own.unk_token_id,
+    )
+
+
+def random_bank(rows=40, width=12):
+    draw = torch.Generator().manual_seed(1)
+    vectors = F.normalize(torch.randn(rows, width, generator=draw), dim=1)
+    pictures = torch.tensor([number_of("abcdefgh"[row % 8]) for row in range(rows)])
+    classes = torch.tensor(
+        [number_of(["ORG PER", "LOC PER", "PER"][row % 3]) for row in range(rows)]
+    )
+    return Bank(torch.zeros(width), vectors, pictures, classes)
+
+
+def make_model(family="bert", posts=POSTS, **settings):
+    settings, spelling, transformer = ModelSettings(**settings), speller(), tiny.transformer(family)
+    pieces = {
+        word: spelling.spell(word)
+        for post in posts[:4]
+        for word in split_words(post.text).spellings
+    }
+    lexicon = Lexicon.build(pieces, transformer.get_input_embeddings().weight * 20, 3)
+    network = Network(
+        transformer,
+        settings=settings,
+        labels=labels_for(settings.task, posts),
+        widths=WIDTHS,
+        word_vectors=lexicon.vectors,
+    )
+    return Model(network.eval(), spelling, lexicon, {})
+
+
+def training_inputs(model, posts=POSTS, keys=KEYS):
+    maker = ExampleMaker(model, posts)
+    examples = [own for post, key in zip(posts, keys, strict=True) for own in maker(post, key)]
+    batch = model.collate([example.passage for example in examples], TABLE)
+    return batch, collate_targets(examples, CPU), collate_supervision(examples, random_bank(), CPU)

@@ -143,3 +143,8 @@ def write_models(root):
         "train.head_rate_factor": 2.0,
         "evaluate.resamples": 100,
     }
+
+
+def code_in(page, language):
+    """The first block of a language in a page of the docs."""
+    return (ROOT / "docs" / page).read_text("utf-8").split(f"```{language}\n")[1].split("```")[0]

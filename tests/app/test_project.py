@@ -1,0 +1,102 @@
+import contextlib
+import json
+
+import pytest
+
+from sidelight.app import ablation
+from sidelight.app.presets import list_presets
+from sidelight.stages.params import load_params
+from tests.projects import set_params, sidelight
+from tests.tiny import SAMPLE, sample_rows
+
+
+def init(folder, *options):
+    assert sidelight("init", folder, *options).error is None
+    return load_params(folder / "params.yaml")
+
+
+@pytest.mark.parametrize("name", list_presets())
+def test_switching_to_a_preset_and_back_keeps_the_users_choices(name, tmp_path, monkeypatch):
+    start, direct = (
+        init(tmp_path / "a", "--set", "regions.top_k=5"),
+        init(tmp_path / "b", "--preset", name, "--set", "regions.top_k=5"),
+    )
+    monkeypatch.chdir(tmp_path / "a")
+    sidelight("preset", name)
+    assert load_params(tmp_path / "a/params.yaml") == direct
+    sidelight("preset", "both")
+    assert load_params(tmp_path / "a/params.yaml") == start
+    assert "# gives a 64×64 grid" in (tmp_path / "a/params.yaml").read_text("utf-8")
+    assert name in sidelight("preset").out
+
+
+def test_vdains_preset_has_the_papers_schedule_for_each_task(tmp_path):
+    def schedule(name):
+        params = init(tmp_path / name, "--preset", "vdain-paper", "--set", f"corpus.name={name}")
+        train = params.train
+        return (
+            train.batch_size,
+            params.model.window,
+            train.learning_rate,
+            train.epochs,
+            train.evaluate_from,
+        )
+
+    assert schedule("twitter2017") == (8, 128, 3e-5, 15, 10)
+    assert schedule("mnre") == (16, 80, 1e-5, 20, 8)
+
+
+def test_the_default_preset_uses_what_is_given(tmp_path):
+    train = ["--train", SAMPLE / "train.jsonl"]
+    assert init(tmp_path / "a", *train).preset == "text"
+    assert init(tmp_path / "b", *train, "--images", SAMPLE / "pictures").preset == "both"
+    captioned = init(tmp_path / "c", *train, "--captions", SAMPLE / "README.md")
+    assert (captioned.preset, captioned.captions.backend, captioned.corpus.dev) == (
+        "vdain",
+        "file",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--preset", "fast"], "There is no preset fast. Use one of both"),
+        (["--set", "train.epoch=1"], "Did you mean train.epochs?"),
+        (["--set", "train.epochs"], "--set takes KEY=VALUE"),
+        (["--train", "gone"], "gone does not exist"),
+        (["--images", SAMPLE], "need --train"),
+    ],
+)
+def test_a_mistake_makes_no_project(options, message, tmp_path):
+    assert message in sidelight("init", tmp_path / "p", *options).error
+    assert not (tmp_path / "p").exists()
+
+
+def test_init_overwrites_nothing(tmp_path):
+    (tmp_path / ".gitignore").write_text("mine")
+    init(tmp_path)
+    assert (tmp_path / ".gitignore").read_text().startswith("mine\n")
+    set_params(tmp_path, train__seed=7)
+    assert "params.yaml exists already" in sidelight("init", tmp_path).error
+    assert load_params(tmp_path / "params.yaml").train.seed == 7
+
+
+def test_convert_prints_posts():
+    assert list(
+        map(json.loads, sidelight("convert", SAMPLE / "dev.jsonl").out.splitlines())
+    ) == sample_rows("dev")
+
+
+def test_ablate_runs_each_row_on_each_seed_and_needs_the_papers_features(trained, monkeypatch):
+    metrics, runs = json.loads((trained("both") / "metrics.json").read_text("utf-8")), {}
+    monkeypatch.setattr(ablation, "dvc", lambda *_: None)
+    monkeypatch.setattr(
+        ablation, "run_experiment", lambda title, changes: runs.update({title: changes}) or metrics
+    )
+    with contextlib.chdir(trained("both")):
+        assert "w/o Cross-Modal Fusion" in sidelight("ablate", "deha").out
+    assert len({str(changes) for changes in runs.values()}) == len(runs) == 30
+    assert {changes["train.seed"] for changes in runs.values()} == {1, 56, 3452, 4477, 1234}
+    with contextlib.chdir(trained("text")):
+        assert "needs vit.backend" in sidelight("ablate", "vdain").error

@@ -1,0 +1,170 @@
+"""A user's path with the real DVC, from a wheel that is installed outside the checkout."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from PIL import Image
+
+from tests.projects import set_params
+from tests.tiny import ROOT, code_in
+
+PICTURE_STAGES = {"thumbnails", "captions", "regions", "region_captions", "grids", "vit"}
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    """Runs a command with the wheel's Sidelight, and returns its standard output."""
+    root = tmp_path_factory.mktemp("wheel")
+    left_out = shutil.ignore_patterns(
+        ".venv*", ".git", "artifacts", "cache", "tmp", "paper-run", "build", "*.egg-info"
+    )
+    source, pip = (
+        shutil.copytree(ROOT, root / "source", ignore=left_out),
+        [sys.executable, "-m", "pip", "-q"],
+    )
+    subprocess.run(
+        [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", root, source], check=True
+    )
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--target", root / "site", *root.glob("*.whl")], check=True
+    )
+    path = os.pathsep.join(
+        [str(root / "site/bin"), sysconfig.get_path("scripts"), os.environ["PATH"]]
+    )
+
+    def run(folder, *command):
+        environment = os.environ | {"PYTHONPATH": str(root / "site"), "PATH": path}
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert run(
+        root, sys.executable, "-c", "import sidelight.app as a; print(a.__file__)"
+    ).startswith(str(root / "site"))
+    return run
+
+
+@pytest.fixture(scope="module")
+def finished(shell, tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    shell(
+        folder,
+        "sidelight",
+        "init",
+        ".",
+        *(f"--set={key}={value}" for key, value in (tiny | {"train.epochs": 1}).items()),
+    )
+    shell(folder, "dvc", "repro")
+    return folder
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "project")
+
+
+@pytest.fixture
+def repro(shell, project):
+    def stages_that_run(*targets):
+        output = shell(project, "dvc", "repro", "--no-run-cache", *targets)
+        return set(re.findall(r"Running stage '(\w+)'", output)) - {"sources"}
+
+    return stages_that_run
+
+
+@pytest.fixture
+def stale(shell, project, repro):
+    """The stages that DVC would run next, once the posts are prepared."""
+
+    def stages():
+        repro("prepare")
+        return set(json.loads(shell(project, "dvc", "status", "--json"))) - {"sources"}
+
+    return stages
+
+
+def test_a_second_run_does_nothing_and_the_model_predicts(shell, project, repro):
+    assert repro() == set()
+    answer = shell(
+        project,
+        "sidelight",
+        "predict",
+        "artifacts/model",
+        "--text",
+        "Hi Jaguar",
+        "--image",
+        "sample/pictures/01.jpg",
+    )
+    assert json.loads(answer)["text"] == "Hi Jaguar"
+    assert "test.entities.f1" in shell(project, "dvc", "metrics", "show")
+    assert "dev/entities_f1" in shell(project, "dvc", "plots", "show", "--json")
+    assert shell(project, "dvc", "config", "core.analytics").strip() == "false"
+
+
+def test_new_epochs_rerun_training_alone_even_without_the_pictures(project, repro):
+    shutil.rmtree(project / "sample/pictures")
+    set_params(project, train__epochs=2)
+    assert repro() == {"train", "evaluate"}
+
+
+def test_top_k_leaves_captions_and_grids_alone(project, repro):
+    set_params(project, regions__top_k=2)
+    assert repro("caption_vectors", "vit", "grids") == {
+        "regions",
+        "region_captions",
+        "vit",
+        "caption_vectors",
+    }
+
+
+def test_a_mended_label_reruns_no_picture_stage_and_an_edited_picture_does(project, stale):
+    posts = project / "sample/train.jsonl"
+    posts.write_text(posts.read_text("utf-8").replace('"ORG"', '"LOC"', 1), "utf-8")
+    assert stale() == {"words", "bank", "train", "evaluate"}
+    Image.new("RGB", (9, 9)).save(project / "sample/pictures/01.jpg")
+    assert stale() >= PICTURE_STAGES
+
+
+def test_the_fusion_in_the_docs_trains_reruns_when_edited_and_loads_with_consent(
+    shell, project, repro, stale
+):
+    (project / "my_fusion.py").write_text(code_in("fusion.md", "python"))
+    set_params(
+        project, model__fusion="my_fusion:RegionAttention", model__fusion_options={"hidden": 32}
+    )
+    assert repro() == {"train", "evaluate"}
+    script = """
+import pytest, sidelight
+with pytest.raises(sidelight.SidelightError, match="my_fusion:RegionAttention.*trust_code=True"):
+    sidelight.load("artifacts/model")
+assert "my_fusion" not in __import__("sys").modules
+print(sidelight.load("artifacts/model", trust_code=True).extract("Hi", "sample/pictures/01.jpg").text)
+"""
+    assert shell(project, sys.executable, "-P", "-c", script) == "Hi\n"
+    assert stale() == set()
+    (project / "my_fusion.py").write_text(
+        code_in("fusion.md", "python").replace("gate * seen", "seen")
+    )
+    assert stale() == {"train", "evaluate"}
+
+
+def test_an_experiment_is_kept_and_not_run_twice(shell, project):
+    script = """
+from sidelight.training import experiments
+first = experiments.run_experiment("Layer (1-2)", {"model.vdain.layers": [1, 2], "model.fusion": "none"})
+experiments.dvc = None
+assert experiments.run_experiment("Layer (1-2)", {}) == first
+print(experiments.ablation_table({"row": [first, first]}))
+"""
+    before = [(project / name).read_bytes() for name in ("params.yaml", "metrics.json")]
+    assert re.search(
+        r"test entities, 2 seeds.*\nrow +[\d.]+ ± 0\.0",
+        shell(project, sys.executable, "-P", "-c", script),
+    )
+    assert [(project / name).read_bytes() for name in ("params.yaml", "metrics.json")] == before

@@ -1,0 +1,176 @@
+"""The stages, in this process. test_dvc.py runs them under DVC."""
+
+import json
+import shutil
+
+import pytest
+import torch
+
+from sidelight import load
+from sidelight.corpus.errors import SidelightError
+from sidelight.features.store import Store
+from sidelight.stages.run import STAGES
+from tests.conftest import KINDS
+from tests.projects import make_project, run_stages, set_params
+from tests.tiny import SAMPLE, sample_rows, write_rows
+
+SCORES = {
+    "precision",
+    "recall",
+    "f1",
+    "by_label",
+    "f1_shuffled",
+    "f1_no_picture",
+    "gain_low",
+    "gain_high",
+}
+
+
+def read_json(path):
+    return json.loads(path.read_text("utf-8"))
+
+
+def own_corpus(folder, **splits):
+    return {f"corpus.{split}": write_rows(folder / split, rows) for split, rows in splits.items()}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_model_learns_and_writes_its_metrics(trained, kind):
+    metrics, history = (
+        read_json(trained(kind) / name)
+        for name in ("metrics.json", "artifacts/curves/history.json")
+    )
+    for tasks in (metrics["dev"], metrics["test"]):
+        assert ("entities" in tasks) == (kind != "relations")
+        assert all(scores.keys() >= SCORES for scores in tasks.values())
+        assert tasks["relations"].keys() >= {"accuracy", "f1_direction_given", "f1_end_to_end"}
+    assert history["epochs"][-1]["train/loss"] < 0.8 * history["epochs"][0]["train/loss"]
+
+    def mean_f1(epoch):
+        return sum(value for key, value in epoch.items() if key.startswith("dev/"))
+
+    best = max(map(mean_f1, history["epochs"]))
+    assert best > 0
+    assert sum(scores["f1"] for scores in metrics["dev"].values()) == pytest.approx(best)
+
+
+def test_the_control_changes_predictions_only_where_pictures_are_read(trained):
+    for kind, distinct in (("text", 1), ("both", 3)):
+        files = [
+            trained(kind) / f"artifacts/predictions/test{own}.jsonl"
+            for own in ("", ".shuffled", ".no_picture")
+        ]
+        assert len({file.read_bytes() for file in files}) == distinct
+
+
+def test_the_bank_and_the_words_come_from_training_alone(trained):
+    artifacts = trained("both") / "artifacts"
+    names = read_json(artifacts / "pictures.json")["pictures"]
+    banked = {name for key, _ in read_json(artifacts / "bank.json")["rows"] for name in names[key]}
+    assert banked == {row["image"] for row in sample_rows("train") if "image" in row}
+    words = read_json(artifacts / "model/model.json")["words"]
+    assert "obsessed" in words and "queued" not in words
+
+
+def test_training_again_gives_the_same_bytes(trained, tmp_path):
+    copy = run_stages(shutil.copytree(trained("deha"), tmp_path / "copy"))
+    for name in ("grids.h5", "words.h5", "bank.faiss", "model/model.safetensors"):
+        assert (copy / "artifacts" / name).read_bytes() == (
+            trained("deha") / "artifacts" / name
+        ).read_bytes()
+
+
+def test_imported_captions_need_no_pixels_and_stay_out_of_the_cache(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "captions").write_text(
+        "".join(f"{n:02}.jpg :picture {n % 7}\n" for n in range(1, 60))
+    )
+    files = {"corpus.train": SAMPLE / "train.jsonl", "captions.file": tmp_path / "captions"}
+    project = run_stages(make_project(tmp_path / "p", tiny, None, files))
+    assert [folder.name.split("-")[0] for folder in (tmp_path / "cache/features").iterdir()] == [
+        "caption_vectors"
+    ]
+    extractor, text = load(project / "artifacts/model"), "Say hello to Jaguar"
+    answers = [
+        extractor.extract(text, **own)
+        for own in ({}, {"caption": "picture 3"}, {"image": SAMPLE / "pictures/01.jpg"})
+    ]
+    assert len({answer.entities for answer in answers}) == 3
+    (many,) = extractor.extract_all([{"text": text, "image": "not there", "caption": "picture 3"}])
+    assert many.entities == answers[1].entities
+
+    set_params(project, model__fusion="deha", grids__backend="timm", bank__backend="faiss")
+    with pytest.raises(SidelightError, match="DEHA needs pixels"):
+        run_stages(project)
+
+
+def test_a_corpus_of_untyped_pairs_trains_relations_alone(tiny, tmp_path):
+    rows = [
+        row | {"entities": [e | {"label": None} for e in row["entities"]]}
+        for row in sample_rows("train")
+    ]
+    project = run_stages(
+        make_project(tmp_path / "p", tiny, None, own_corpus(tmp_path, train=rows), train__epochs=1)
+    )
+    assert list(read_json(project / "metrics.json")["test"]) == ["relations"]
+    set_params(project, model__task="entities")
+    with pytest.raises(SidelightError, match="no labels for entities"):
+        run_stages(project, "sources", "prepare")
+
+
+def test_a_broken_picture_leaves_its_post_in_and_a_wrong_folder_stops(tiny, tmp_path, caplog):
+    project = make_project(tmp_path / "p", tiny, "deha")
+    pictures = sorted((project / "sample/pictures").iterdir())
+    pictures[0].write_bytes(pictures[0].read_bytes()[:500])
+    run_stages(project, "sources", "prepare", "thumbnails")
+    assert "01.jpg: it is damaged" in caplog.text
+    assert len(Store(project / "artifacts/thumbnails.h5").keys) == 59
+    for picture in pictures[:16]:
+        picture.unlink()
+    with pytest.raises(SidelightError, match=r"16 of the 60 pictures.*probably the wrong folder"):
+        run_stages(project, "sources")
+
+
+def test_a_loss_that_is_no_number_stops_the_run(tiny, tmp_path):
+    project = make_project(tmp_path / "p", tiny, "deha", train__learning_rate=1e30)
+    with pytest.raises(SidelightError, match=r"stopped being a number.*train\.learning_rate"):
+        run_stages(project)
+    assert not (project / "artifacts/model").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "  epochs:",
+            "  epoch:",
+            r"train\.epoch is not a parameter\. Did you mean train\.epochs\?",
+        ),
+        ("top_k: 3", "top_k: 0", r"regions\.top_k is 0\. Input should be greater"),
+        ("backend: timm", "backend: none", r"model\.fusion is deha, which needs grids\.backend"),
+        ("  epochs:", "\tepochs:", r"params\.yaml, line \d+: this is not YAML"),
+        (
+            "train: sample/train",
+            "train: sample/gone",
+            r"corpus\.train is sample/gone\.jsonl, which does not exist",
+        ),
+    ],
+)
+def test_a_wrong_parameter_fails_in_the_first_stage(tmp_path, old, new, message):
+    params = make_project(tmp_path, {}) / "params.yaml"
+    params.write_text(params.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.raises(SidelightError, match=message):
+        run_stages(tmp_path, STAGES[0])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_from_the_gpu_predicts_the_same_on_the_cpu(trained):
+    on_gpu, on_cpu = (
+        load(trained("both") / "artifacts/model", device=device) for device in ("cuda", "cpu")
+    )
+    posts = [
+        list(own.extract_all(sample_rows("test"), images=SAMPLE / "pictures"))
+        for own in (on_gpu, on_cpu)
+    ]
+    spans = [[[(e.span, e.label) for e in post.entities] for post in own] for own in posts]
+    assert sum(a == b for a, b in zip(*spans, strict=True)) >= len(spans[0]) - 2

@@ -1,0 +1,50 @@
+import random
+
+import pytest
+
+from sidelight.training.experiments import ablation_table
+from sidelight.training.loop import batches_by_length
+from sidelight.training.optimiser import make_optimiser
+from sidelight.training.settings import TrainSettings
+from tests.networks import make_model
+
+
+def test_batches_hold_every_example_once_and_group_like_lengths():
+    lengths = [10, 100] * 20
+    batches = batches_by_length(lengths, 4, random.Random(0))
+    assert sorted(place for batch in batches for place in batch) == list(range(40))
+    assert all(len({lengths[place] for place in batch}) == 1 for batch in batches)
+
+
+def test_the_rate_warms_up_and_decays_and_the_crf_is_not_worn_down():
+    network = make_model().network
+    schedule = make_optimiser(network, TrainSettings(learning_rate=1.0, warmup=0.4), 5)
+    groups = {
+        id(parameter): group
+        for group in schedule.optimizer.param_groups
+        for parameter in group["params"]
+    }
+    crf, encoder = (
+        groups[id(network.entities.crf.transitions)],
+        groups[id(next(network.encoder.parameters()))],
+    )
+    assert (crf["weight_decay"], encoder["weight_decay"], crf["lr"] / encoder["lr"]) == (
+        0,
+        0.01,
+        10,
+    )
+    rates = []
+    for _ in range(5):
+        rates.append(encoder["lr"])
+        schedule.optimizer.step()
+        schedule.step()
+    assert rates == pytest.approx([1 / 2, 1, 1, 2 / 3, 1 / 3])
+
+
+def test_the_table_gives_mean_and_spread():
+    def run(value):
+        return {
+            "test": {"entities": dict.fromkeys(["precision", "recall", "f1", "f1_shuffled"], value)}
+        }
+
+    assert ablation_table({"row": [run(0.7), run(0.8), run(0.9)]}).count("80.0 ± 10.0") == 4

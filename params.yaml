@@ -1,5 +1,6 @@
 # Change a value and run `dvc repro`: only the stages that read it run again.
 # `sidelight preset` lists ready-made settings, and docs/parameters.md explains every key.
+version: 1 # of this file's format
 preset: both # set by `sidelight preset NAME`; editing it here changes nothing
 
 corpus:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 from ruamel.yaml import YAML
@@ -19,6 +19,7 @@ from ..training.settings import TrainSettings
 
 
 class Params(Section):
+    version: Literal[1] = 1
     preset: str = "both"
     corpus: CorpusSettings
     prepare: PrepareSettings = PrepareSettings()
@@ -97,6 +98,10 @@ def _explain(error: Mapping[str, Any], path: Path) -> str:
     if error["type"] == "extra_forbidden":
         nearest = difflib.get_close_matches(key, list(keys()), n=1, cutoff=0)[0]
         return f"{path}: {key} is not a parameter. Did you mean {nearest}?"
+    if key == "version":
+        return (
+            f"{path} has format version {error['input']}, and this Sidelight reads 1. Upgrade it."
+        )
     if error["type"] == "value_error":
         return f"{path}: {error['ctx']['error']}."
     if error["type"] == "missing":

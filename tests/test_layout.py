@@ -39,8 +39,9 @@ def test_every_package_is_listed_for_the_wheel():
 
 
 def test_the_light_parts_import_no_torch(tmp_path):
-    modules = "sidelight, sidelight.app.cli, sidelight.app.project, sidelight.stages.sources, sidelight.stages.prepare"
-    code = f"import sys, {modules}, sidelight.stages.vit; sys.exit('torch' in sys.modules)"
+    light = ["app.cli", "app.project", "stages.sources", "stages.prepare", "stages.vit"]
+    modules = ", ".join(f"sidelight.{name}" for name in light)
+    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 

@@ -24,7 +24,7 @@ def predict(trained):
 
 
 def test_failures_get_a_line_and_the_rest_go_on(predict):
-    lines = b'{"text": "Hi Jaguar", "date": "d"}\nnot json\n{"text": "Hi Jaguar", "image": "gone.jpg"}\n'
+    lines = b'{"text": "Hi Lynx", "date": "d"}\nbad\n{"text": "Hi Lynx", "image": "gone.jpg"}\n'
     ran = predict("--input", "-", "--images", SAMPLE / "pictures", kind="deha", stdin=lines)
     fine, unread, blind = map(json.loads, ran.out.splitlines())
     assert "error" not in fine and fine["date"] == "d"

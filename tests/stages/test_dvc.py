@@ -144,7 +144,8 @@ import pytest, sidelight
 with pytest.raises(sidelight.SidelightError, match="my_fusion:RegionAttention.*trust_code=True"):
     sidelight.load("artifacts/model")
 assert "my_fusion" not in __import__("sys").modules
-print(sidelight.load("artifacts/model", trust_code=True).extract("Hi", "sample/pictures/01.jpg").text)
+model = sidelight.load("artifacts/model", trust_code=True)
+print(model.extract("Hi", "sample/pictures/01.jpg").text)
 """
     assert shell(project, sys.executable, "-P", "-c", script) == "Hi\n"
     assert stale() == set()
@@ -157,7 +158,8 @@ print(sidelight.load("artifacts/model", trust_code=True).extract("Hi", "sample/p
 def test_an_experiment_is_kept_and_not_run_twice(shell, project):
     script = """
 from sidelight.training import experiments
-first = experiments.run_experiment("Layer (1-2)", {"model.vdain.layers": [1, 2], "model.fusion": "none"})
+changes = {"model.vdain.layers": [1, 2], "model.fusion": "none"}
+first = experiments.run_experiment("Layer (1-2)", changes)
 experiments.dvc = None
 assert experiments.run_experiment("Layer (1-2)", {}) == first
 print(experiments.ablation_table({"row": [first, first]}))

@@ -26,9 +26,16 @@ ImageColumn = Annotated[str | None, typer.Option(help="The one with the picture'
 Device = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="Where the model runs.")
 ]
+Tags = Annotated[
+    str | None, typer.Option(metavar="O,B-PER,…", help="The names of integer tags, in order.")
+]
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Let the model import the fusion that it names.")
 ]
+
+
+def _listed(text: str | None) -> list[str] | None:
+    return [item.strip() for item in text.split(",")] if text else None
 
 
 def _print_version(asked: bool) -> None:
@@ -99,21 +106,41 @@ def preset(name: Annotated[str | None, typer.Argument()] = None) -> None:
 
 @app.command()
 def convert(
-    file: Path,
-    text_column: TextColumn = None,
-    image_column: ImageColumn = None,
-    tags: Annotated[
-        str | None, typer.Option(metavar="O,B-PER,…", help="The names of integer tags, in order.")
-    ] = None,
+    file: Path, text_column: TextColumn = None, image_column: ImageColumn = None, tags: Tags = None
 ) -> None:
     """Print any corpus file as JSON Lines posts."""
     from ..corpus.readers import Reading, read_posts
 
-    names = [name.strip() for name in tags.split(",")] if tags else None
-    reading = Reading(text_column, image_column, names)
+    reading = Reading(text_column, image_column, _listed(tags))
     for post in read_posts(file, reading):
         print(post.to_json())
-    reading.report(file)
+    for remark in reading.remarks(file):
+        log.warning("%s", remark)
+
+
+@app.command()
+def check(
+    files: Annotated[list[Path], typer.Argument(help="The splits, the training file first.")],
+    images: Annotated[Path | None, typer.Option(help="The folder of the pictures.")] = None,
+    captions: Annotated[Path | None, typer.Option(help="A file of ready-made captions.")] = None,
+    tags: Tags = None,
+) -> None:
+    """Print a corpus's counts, problems and leaks."""
+    from .check import check_files
+
+    print(check_files(files, images, captions, _listed(tags)))
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete the cached features.")] = False,
+) -> None:
+    """Show the size of the cache that your projects share."""
+    from .cache import clear_features, describe_cache
+
+    if clear:
+        clear_features()
+    print(describe_cache())
 
 
 @app.command()
@@ -165,7 +192,6 @@ def predict(
     posts = stream_posts(source, reading) if source else ()
 
     from .extractor import load
-    from .formats import FORMATS
     from .predict import requests_from, write_predictions
 
     extractor = load(model, relations, device=device, trust_code=trust_code)
@@ -176,7 +202,7 @@ def predict(
     else:
         items = [extractor.request(text, image, caption=caption, min_score=min_score)]
     job = digest([models, min_score, form, str(images and images.resolve())])
-    done = write_predictions(extractor, items, FORMATS[form], output, job)
+    done = write_predictions(extractor, items, form, output, job)
     if done.failures:
         raise SidelightError(
             f"{done.failures} of {done.posts} posts have an `error` in the output."
@@ -210,7 +236,7 @@ def ablate(
     """Run a paper's main row and ablations as DVC experiments, and print its table."""
     from .ablation import run_ablations
 
-    numbers = [seed.strip() for seed in seeds.split(",")]
+    numbers = _listed(seeds) or [""]
     if not all(seed.isdecimal() for seed in numbers):
         raise SidelightError(f"--seeds takes whole numbers, such as 1,2,3, not {seeds}.")
     print(run_ablations(paper, [int(seed) for seed in numbers]))

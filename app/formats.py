@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..corpus.post import Post, json_line
@@ -54,7 +55,7 @@ def _csv_rows(rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def _as_csv(outcome: Outcome) -> str:
+def _as_csv(fields: Sequence[str], outcome: Outcome) -> str:
     post = outcome.post or Post("")
     spans = [{"text": e.text, "start": e.start, "end": e.end} for e in post.entities]
     rows: list[dict[str, Any]] = (
@@ -70,7 +71,9 @@ def _as_csv(outcome: Outcome) -> str:
         for r in post.relations
     ]
     shared = {"post": outcome.number, "id": post.id}
-    return _csv_rows([(shared | row).get(column) for column in _COLUMNS] for row in rows)
+    passed = [{**post.extra, "image": post.image}.get(name) for name in fields]
+    passed = [json_line(value) if isinstance(value, list | dict) else value for value in passed]
+    return _csv_rows([*map((shared | row).get, _COLUMNS), *passed] for row in rows)
 
 
 def _as_label_studio(outcome: Outcome) -> str:
@@ -104,9 +107,13 @@ def _as_label_studio(outcome: Outcome) -> str:
     return ("\n" if outcome.number == 1 else ",\n") + json_line(task)
 
 
-FORMATS = {
-    "jsonl": Format(_as_json_line),
-    # Without the byte order mark, Excel takes UTF-8 for the system's code page.
-    "csv": Format(_as_csv, opening="\ufeff" + _csv_rows([_COLUMNS])),
-    "label-studio": Format(_as_label_studio, opening="[", closing="\n]\n"),
-}
+def make_format(name: str, first: Post | None) -> Format:
+    """The fields of the `first` post, such as its date, become further columns of a table."""
+    if name == "label-studio":
+        return Format(_as_label_studio, opening="[", closing="\n]\n")
+    if name == "csv":
+        fields = ["image", *(first.extra if first else ())]
+        header = [*_COLUMNS, *(f"input_{own}" if own in _COLUMNS else own for own in fields)]
+        # Without the byte order mark, Excel takes UTF-8 for the system's code page.
+        return Format(partial(_as_csv, fields), opening="\ufeff" + _csv_rows([header]))
+    return Format(_as_json_line)

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +15,7 @@ from ..corpus.files import digest
 from ..corpus.post import Post
 from ..corpus.readers import Failure
 from .extractor import Extractor
-from .formats import Format, Outcome
+from .formats import Format, Outcome, make_format
 from .output import Progress, ResumableOutput
 from .requests import Request, RequestMaker
 
@@ -39,10 +39,11 @@ def requests_from(
 
 
 def write_predictions(
-    extractor: Extractor, items: Iterable[Item], form: Format, output: Path | None, job: str
+    extractor: Extractor, items: Iterable[Item], form_name: str, output: Path | None, job: str
 ) -> Progress:
     """Write to `output`, or to standard output. `job` identifies the models and the options."""
-    items = iter(items)
+    items, first = _peek(iter(items))
+    form = make_format(form_name, first)
     if output is None:
         stream = sys.stdout.buffer
         return _write(extractor, items, form, stream, Progress(job), lambda _: stream.flush())
@@ -54,6 +55,16 @@ def write_predictions(
             log.info("%s has %d posts already; carrying on.", output, start.posts)
         with target.opened(start) as file:
             return _write(extractor, items, form, file, start, lambda now: target.record(file, now))
+
+
+def _peek(items: Iterator[Item]) -> tuple[Iterator[Item], Post | None]:
+    """All the items, and the first post among them."""
+    passed = []
+    for item in items:
+        passed.append(item)
+        if isinstance(item, Request):
+            return chain(passed, items), item.post
+    return iter(passed), None
 
 
 def _write(

@@ -10,7 +10,7 @@ from .errors import SidelightError
 from .files import write_text
 
 UNRELATED = "None"
-MAX_CHARACTERS = 1_000_000
+MAX_CHARACTERS = 500_000
 
 
 @dataclass(frozen=True)

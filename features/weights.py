@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..corpus.errors import SidelightError
-from ..corpus.files import hash_path
+from ..corpus.files import hash_path, remembered
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _SUBFOLDERS = ["*/*"]
@@ -20,33 +20,32 @@ def model_folder(name: str, setting: str, revision: str | None = None) -> Path:
 
     from huggingface_hub import snapshot_download
 
-    def fetch(patterns: list[str], offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                name,
-                revision=revision,
-                allow_patterns=patterns,
-                ignore_patterns=_SUBFOLDERS,
-                local_files_only=offline,
-            )
-        )
-
-    def download(offline: bool) -> Path:
+    def download(commit: str | None, offline: bool) -> Path:
         # Repositories hold the same weights in several formats: take one.
-        folder = fetch([*_SMALL_FILES, "*.safetensors"], offline)
-        if not any(folder.glob("*.safetensors")):
-            folder = fetch([*_SMALL_FILES, "pytorch_model*.bin"], offline)
-            if not any(folder.glob("pytorch_model*.bin")):
-                raise FileNotFoundError("it holds no weights")
-        return folder
+        for weights in ("*.safetensors", "pytorch_model*.bin"):
+            folder = Path(
+                snapshot_download(
+                    name,
+                    revision=commit,
+                    allow_patterns=[*_SMALL_FILES, weights],
+                    ignore_patterns=_SUBFOLDERS,
+                    local_files_only=offline,
+                )
+            )
+            if any(folder.glob(weights)):
+                return folder
+        raise FileNotFoundError("it holds no weights")
 
+    # A name keeps the commit of its first use, so that a new upload never changes features. Until
+    # then the hub is asked, since another program may have fetched only some of the files.
+    with remembered("models") as known:
+        first_use = known.execute("select value from models where key = ?", [name]).fetchone()
+    if first_use:
+        revision = revision or first_use[0]
+        with suppress(Exception):
+            return download(revision, offline=True)
     try:
-        # What is on disk wins, so that a new upload to the hub never changes features mid-project.
-        return download(offline=True)
-    except Exception:
-        pass
-    try:
-        return download(offline=False)
+        folder = download(revision, offline=False)
     except Exception as error:
         raise SidelightError(
             f"{setting} is {name}, which is no folder here and cannot be downloaded "
@@ -54,6 +53,9 @@ def model_folder(name: str, setting: str, revision: str | None = None) -> Path:
             f"https://huggingface.co/{name} another way, put them in a folder, and set {setting} "
             "to that folder."
         ) from None
+    with remembered("models") as known:
+        known.execute("insert or ignore into models values (?, ?)", [name, folder.name])
+    return folder
 
 
 def revision_of(path: Path) -> str:

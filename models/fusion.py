@@ -13,7 +13,8 @@ from .inputs import Masked, Pictures, Supervision
 @dataclass(frozen=True)
 class FusionInput:
     words: Masked  # (B, n, d), mask (B, n): the encoder's states
-    similar: Tensor | None  # (B, n, m, width): the vectors of each word's nearest training words
+    similar: Tensor | None  # (B, n, m): each word's nearest training words, as rows of…
+    word_vectors: Tensor | None  # (training words, d)
     pictures: Pictures  # centred and scaled; zero where absent
     supervision: Supervision | None = None  # only in training
 

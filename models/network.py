@@ -61,11 +61,9 @@ class Network(nn.Module):
     def forward(self, batch: Batch, supervision: Supervision | None = None) -> Fused:
         pictures = self.centring(batch.pictures)
         states = self.encoder(batch, self.prefix(pictures) if self.prefix else None)
-        similar = None
-        if self.word_vectors is not None and batch.similar is not None:
-            similar = self.word_vectors[batch.similar].to(states.dtype)
         words = Masked(self.dropout(states), batch.mask)
-        return self.fusion(FusionInput(words, similar, pictures, supervision))
+        inputs = FusionInput(words, batch.similar, self.word_vectors, pictures, supervision)
+        return self.fusion(inputs)
 
     def losses(self, batch: Batch, targets: Targets, supervision: Supervision) -> Losses:
         fused: Fused = self(batch, supervision)

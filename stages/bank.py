@@ -3,8 +3,8 @@
 from ..features.bank import class_of, write_bank
 from ..features.store import Store
 from . import layout
+from .inputs import load_split
 from .params import Params
-from .splits import load_split
 
 
 def run(params: Params) -> None:

@@ -15,13 +15,14 @@ from ..features.store import Store
 from ..features.visuals import FeatureFiles
 from ..training.curves import read_history
 from . import layout
+from .inputs import load_split, refuse_stale_features
 from .params import Params
-from .splits import load_split
 
 log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
+    refuse_stale_features(params)
     # Naming outside code in the project's own params.yaml is consent to run it.
     consent = params.model.outside_module is not None
     model = Model.load(layout.MODEL, choose_device(params.train.device), trust_code=consent)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
 METRICS = Path("metrics.json")
 REPORT = Path("report/index.html")
 
@@ -13,6 +14,8 @@ PICTURES = ARTIFACTS / "pictures.json"
 WORDS = ARTIFACTS / "words.h5"
 BANK = ARTIFACTS / "bank.faiss"
 MODEL = ARTIFACTS / "model"
+# Not one of DVC's outputs, which it deletes before a stage runs.
+CHECKPOINT = ARTIFACTS / "checkpoint.safetensors"
 CURVES = ARTIFACTS / "curves"
 HISTORY = CURVES / "history.json"
 PREDICTIONS = ARTIFACTS / "predictions"

@@ -4,13 +4,16 @@ import logging
 from pathlib import Path
 
 from ..corpus.benchmarks import locate
+from ..corpus.captions import CaptionFile
 from ..corpus.catalogue import Catalogue
+from ..corpus.check import count_rows, findings
 from ..corpus.errors import SidelightError
 from ..corpus.files import hash_path
 from ..corpus.post import Post, write_posts
 from ..corpus.readers import Reading, read_posts
 from ..corpus.settings import SPLITS
 from ..corpus.splits import complete_splits, take_fraction
+from ..evaluation.tables import format_table
 from ..models.labels import labels_for
 from . import layout
 from .index import Index
@@ -34,10 +37,12 @@ def run(params: Params) -> None:
         splits["train"], params.prepare.train_fraction, params.prepare.seed
     )
     labels_for(params.model.task, splits["train"])  # Refuses before hours go into pictures.
-    for name, problem in index.pictures.problems.items():
-        log.warning("%s: %s. Its posts stay in, without a picture.", name, problem.rstrip("."))
+    file = Path(params.captions.file or "")
+    captions = CaptionFile(file) if params.captions.backend == "file" and file.is_file() else None
+    log.info("%s", format_table(count_rows(splits)))
+    for finding in findings(splits, index.pictures, captions):
+        log.warning("%s", finding)
     for split, posts in splits.items():
-        log.info("%s: %d posts", split, len(posts))
         write_posts(layout.posts(split), posts)
     catalogue.save(layout.PICTURES)
 
@@ -45,7 +50,8 @@ def run(params: Params) -> None:
 def _read(path: Path, indexed: str, tags: list[str] | None) -> list[Post]:
     reading = Reading(tags=tags)
     posts = read_posts(path, reading)
-    reading.report(path)
+    for remark in reading.remarks(path):
+        log.warning("%s", remark)
     if hash_path(path) != indexed:
         raise SidelightError(f"{path} changed after `sources` read it. Run `dvc repro` again.")
     if not posts:

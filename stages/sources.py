@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
+    for left_by_a_kill in layout.ARTIFACTS.rglob(".*.partial"):
+        left_by_a_kill.unlink()
     before = Index.load(layout.INDEX) if layout.INDEX.exists() else Index()
     corpus = locate(params.corpus, pictures=_wants_pixels(params))
     files: dict[str, Seen] = {}

@@ -1,6 +1,7 @@
 """Train on cached tensors alone: this stage opens no picture and loads no vision model."""
 
 import logging
+from pathlib import Path
 
 import torch
 
@@ -8,6 +9,7 @@ from ..batching.examples import ExampleMaker
 from ..batching.pictures import PictureTable
 from ..batching.predict import Predictor
 from ..corpus.errors import SidelightError
+from ..corpus.files import digest, hash_files
 from ..evaluation.control import items_by_task
 from ..evaluation.scores import score
 from ..features.bank import Bank
@@ -15,16 +17,18 @@ from ..features.pretrained import choose_device
 from ..features.words import read_lexicon
 from ..models.labels import labels_for
 from ..training.assembly import new_model, open_features
+from ..training.checkpoints import Checkpoint
 from ..training.curves import Curves
 from ..training.loop import Trainer
 from . import layout
-from .params import Params
-from .splits import load_split
+from .inputs import load_split, refuse_stale_features
+from .params import Params, read_yaml
 
 log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
+    refuse_stale_features(params)
     device = choose_device(params.train.device)
     features = open_features(layout.ARTIFACTS, params.model)
     posts, keys = load_split("train", features)
@@ -54,7 +58,17 @@ def run(params: Params) -> None:
         return {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
 
     curves = Curves(layout.HISTORY)
-    best = Trainer(model, examples, pictures, bank, params.train).fit(dev_scores, curves.record)
-    log.info("Keeping epoch %d, the best on dev.", best)
-    curves.finish(best)
+    checkpoint = Checkpoint(layout.CHECKPOINT, lambda: _identity(params, device))
+    trainer = Trainer(model, examples, pictures, bank, params.train)
+    progress = trainer.fit(dev_scores, curves.record, checkpoint)
+    log.info("Keeping epoch %d, the best on dev.", progress.best_epoch)
+    curves.finish(progress.history, progress.best_epoch)
     model.save(layout.MODEL)
+    checkpoint.remove()
+
+
+def _identity(params: Params, device: torch.device) -> str:
+    """All that this stage depends on in dvc.yaml, the stamp of its code included."""
+    inputs = [Path(name) for name in read_yaml(layout.PIPELINE)["stages"]["train"]["deps"]]
+    settings = params.model_dump(include={"model", "train"})
+    return digest([hash_files(inputs), settings, device.type])

@@ -13,18 +13,16 @@ class Curves:
         from dvclive import Live
 
         self.path = history
-        self.epochs: list[dict[str, float]] = []
         self.live = Live(str(history.parent), dvcyaml=None, save_dvc_exp=False)
 
-    def record(self, epoch: int, figures: dict[str, float]) -> None:
-        self.epochs.append({"epoch": epoch, **figures})
-        self.live.step = epoch
-        for name, value in figures.items():
-            self.live.log_metric(name, value)
+    def record(self, figures: dict[str, float]) -> None:
+        self.live.step = int(figures["epoch"])
+        for name in sorted(figures.keys() - {"epoch"}):
+            self.live.log_metric(name, figures[name])
         self.live.make_summary()
 
-    def finish(self, best_epoch: int) -> None:
-        write_json(self.path, {"version": VERSION, "best_epoch": best_epoch, "epochs": self.epochs})
+    def finish(self, epochs: list[dict[str, float]], best_epoch: int) -> None:
+        write_json(self.path, {"version": VERSION, "best_epoch": best_epoch, "epochs": epochs})
 
 
 def read_history(path: Path) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import logging
 import math
 import random
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
 from ..models.inputs import Neighbours
+from .checkpoints import Checkpoint, Progress
 from .optimiser import make_optimiser
 from .settings import TrainSettings
 
@@ -51,50 +51,68 @@ class Trainer:
         self.steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
         self.schedule = make_optimiser(model.network, settings, self.steps)
 
-    def fit(self, dev_scores: Callable[[], Figures], record: Callable[[int, Figures], None]) -> int:
-        """Train, leave the network at its best epoch, and return that epoch, counted from 1."""
+    def fit(
+        self,
+        dev_scores: Callable[[], Figures],
+        record: Callable[[Figures], None],
+        checkpoint: Checkpoint,
+    ) -> Progress:
+        """Train, and leave the network at its best epoch."""
         network, settings = self.model.network, self.settings
-        best_epoch, best_score, best_state = 0, -1.0, {}
-        with tqdm(total=self.steps, unit="step", mininterval=2, smoothing=0.02) as bar:
-            for epoch in range(1, settings.epochs + 1):
+        progress = checkpoint.restore(network, self.schedule)
+        for figures in progress.history:
+            record(figures)
+        with tqdm(
+            total=self.steps, initial=progress.step, unit="step", mininterval=2, smoothing=0.02
+        ) as bar:
+            for epoch in range(len(progress.history) + 1, settings.epochs + 1):
                 bar.set_description(f"epoch {epoch}/{settings.epochs}", refresh=False)
-                figures = self.run_epoch(epoch, bar.update)
-                if epoch >= min(settings.evaluate_from, settings.epochs):
-                    scores = dev_scores()
-                    figures |= scores
-                    # A tie goes to the later epoch, which has settled further.
-                    if (mean := sum(scores.values()) / len(scores)) >= best_score:
-                        best_epoch, best_score = epoch, mean
-                        state = network.state_dict().items()
-                        best_state = {name: value.to("cpu", copy=True) for name, value in state}
+                network.train()
+                batches = self._batches(epoch)
+                for examples in batches[progress.step - (epoch - 1) * len(batches) :]:
+                    for name, value in self.step(examples).items():
+                        progress.totals[name] = progress.totals.get(name, 0) + value
+                    progress.step += 1
+                    bar.update()
+                    if progress.step % _STEPS_BETWEEN_CHECKS == 0 or examples is batches[-1]:
+                        _check_finite(progress.totals, epoch)
+                        checkpoint.save_if_due(progress, network, self.schedule)
+                figures = self._end_epoch(epoch, len(batches), progress, dev_scores)
                 bar.clear()
                 log.info(
                     "epoch %d: %s", epoch, ", ".join(f"{k} {v:.4g}" for k, v in figures.items())
                 )
-                record(epoch, figures)
-        network.load_state_dict(best_state)
-        return best_epoch
+                progress.history.append({"epoch": epoch, **figures})
+                record(progress.history[-1])
+        network.load_state_dict(progress.best_state)
+        return progress
 
-    def run_epoch(self, epoch: int, advance: Callable[[], object]) -> Figures:
+    def _batches(self, epoch: int) -> list[list[Example]]:
+        """The same for one seed and epoch, so that a run can carry on in the middle of one."""
         generator = random.Random(f"{self.settings.seed} {epoch}")
         lengths = [example.passage.tokens for example in self.examples]
-        batches = batches_by_length(lengths, self.settings.batch_size, generator)
-        totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.model.device))
-        self.model.network.train()
-        for number, places in enumerate(batches, start=1):
-            examples = [self._perhaps_blind(self.examples[p], generator) for p in places]
-            for name, value in self.step(examples).items():
-                totals[name] += value
-            due = number % _STEPS_BETWEEN_CHECKS == 0 or number == len(batches)
-            if due and not (totals["train/loss"] + totals["train/gradient_norm"]).isfinite():
-                raise SidelightError(
-                    f"The loss stopped being a number in epoch {epoch}. Lower train.learning_rate."
-                )
-            advance()
-        return {
-            name: total.item() / (len(batches) if name.startswith("train/") else 1)
-            for name, total in totals.items()
+        return [
+            [self._perhaps_blind(self.examples[place], generator) for place in places]
+            for places in batches_by_length(lengths, self.settings.batch_size, generator)
+        ]
+
+    def _end_epoch(
+        self, epoch: int, steps: int, progress: Progress, dev_scores: Callable[[], Figures]
+    ) -> Figures:
+        figures = {
+            name: total.item() / (steps if name.startswith("train/") else 1)
+            for name, total in progress.totals.items()
         }
+        progress.totals = {}
+        if epoch < min(self.settings.evaluate_from, self.settings.epochs):
+            return figures
+        scores = dev_scores()
+        # A tie goes to the later epoch, which has settled further.
+        if (mean := sum(scores.values()) / len(scores)) >= progress.best_score:
+            state = self.model.network.state_dict().items()
+            progress.best_state = {name: value.to("cpu", copy=True) for name, value in state}
+            progress.best_epoch, progress.best_score = epoch, mean
+        return figures | scores
 
     def step(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         network, device = self.model.network, self.model.device
@@ -119,3 +137,10 @@ class Trainer:
         if generator.random() >= self.settings.picture_dropout:
             return example
         return replace(example, passage=replace(example.passage, picture=None))
+
+
+def _check_finite(totals: dict[str, Tensor], epoch: int) -> None:
+    if not (totals["train/loss"] + totals["train/gradient_norm"]).isfinite():
+        raise SidelightError(
+            f"The loss stopped being a number in epoch {epoch}. Lower train.learning_rate."
+        )

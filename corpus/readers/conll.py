@@ -22,11 +22,11 @@ def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
     for line in lines:
         blank = not line.text.strip() or line.text.startswith(_DOCUMENT)
         if blank or _names_picture(line.text):
-            yield from _read_block(block)
+            yield from _read_block(block, reading)
             block = []
         if not blank:
             block.append(line)
-    yield from _read_block(block)
+    yield from _read_block(block, reading)
 
 
 def _columns(text: str) -> list[str]:
@@ -45,7 +45,7 @@ def _names_picture(text: str) -> bool:
     return text.startswith(_PICTURE) and not _is_token(_columns(text))
 
 
-def _read_block(block: list[Line]) -> Iterator[Post | Failure]:
+def _read_block(block: list[Line], reading: Reading) -> Iterator[Post | Failure]:
     image, tokens, tags = None, [], []
     for line in block:
         columns = _columns(line.text)
@@ -61,9 +61,12 @@ def _read_block(block: list[Line]) -> Iterator[Post | Failure]:
             )
             return
     if tokens or image:
-        yield attempt(block[0].number, _post, image, tokens, tags)
+        yield attempt(block[0].number, _post, image, tokens, tags, reading)
 
 
-def _post(image: str | None, tokens: list[str], tags: list[str]) -> Post:
-    text, entities = join_tokens(tokens, tags_to_spans(tags))
+def _post(image: str | None, tokens: list[str], tags: list[str], reading: Reading) -> Post:
+    spans = tags_to_spans(tags)
+    stray = sum(tags[span.start][0] in "IEL" for span in spans)
+    reading.notes["inner tags continue no entity, and each starts one"] += stray
+    text, entities = join_tokens(tokens, spans)
     return Post(text, image=image, entities=entities)

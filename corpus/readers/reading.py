@@ -1,15 +1,11 @@
 """How a file is to be read, and what had to be decided on the way."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ..errors import SidelightError
-
-log = logging.getLogger(__name__)
 
 _PICTURE_KEYS = ("image", "picture", "img", "photo", "image_url", "im_url", "img_id", "image_id")
 
@@ -50,9 +46,8 @@ class Reading:
             fields["image"] = str(fields["image"])
         return fields
 
-    def report(self, path: Path) -> None:
-        for note, count in (+self.notes).items():
-            log.warning("%s: %d %s.", path, count, note)
+    def remarks(self, file: object) -> list[str]:
+        return [f"{file}: {count} {note}." for note, count in (+self.notes).items()]
 
 
 def _find(keys: Sequence[str], wanted: Sequence[str]) -> str | None:

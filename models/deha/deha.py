@@ -62,14 +62,11 @@ class Deha(Fusion):
         scenes = Masked(
             F.normalize(pyramid["scene"].features[:, 0], dim=-1), pyramid["scene"].present
         )
-        expanded = self.expansion(words.values, inputs.similar)
+        starts = range(0, words.mask.shape[1], _WORDS_AT_ONCE)
+        parts = [slice(start, start + _WORDS_AT_ONCE) for start in starts]
+        expanded = torch.cat([self.expansion(inputs, part) for part in parts], dim=1)
         pieces = [
-            self._align(original, augmented, scenes, pyramid)
-            for original, augmented in zip(
-                words.values.split(_WORDS_AT_ONCE, dim=1),
-                expanded.split(_WORDS_AT_ONCE, dim=1),
-                strict=True,
-            )
+            self._align(words.values[:, part], expanded[:, part], scenes, pyramid) for part in parts
         ]
         states, bonus, local_losses, matches = (torch.cat(p, 1) for p in zip(*pieces, strict=True))
         seen = words.mask & scenes.mask[:, None]

@@ -3,14 +3,19 @@
 import torch
 from torch import Tensor, nn
 
+from ..fusion import FusionInput
+
 
 class WordExpansion(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.gate = nn.Linear(2 * width, width)  # W₁ and W₂, side by side
 
-    def forward(self, words: Tensor, similar: Tensor) -> Tensor:
-        """c (B, n, d) and e (B, n, m, d) to t (B, n, d)."""
+    def forward(self, inputs: FusionInput, part: slice) -> Tensor:
+        """t (B, n, d) for a part of the words."""
+        assert inputs.word_vectors is not None and inputs.similar is not None
+        words = inputs.words.values[:, part]  # c
+        similar = inputs.word_vectors[inputs.similar[:, part]].to(words.dtype)  # e: (B, n, m, d)
         weights = torch.einsum("bnd,bnmd->bnm", words, similar).softmax(dim=-1)  # eq. 1
         blend = torch.einsum("bnm,bnmd->bnd", weights, similar)  # eq. 2
         gate = self.gate(torch.cat([words, blend], dim=-1)).sigmoid()  # eq. 3
@@ -20,5 +25,5 @@ class WordExpansion(nn.Module):
 class NoExpansion(nn.Module):
     """For a project whose `words` stage is off."""
 
-    def forward(self, words: Tensor, similar: None) -> Tensor:
-        return words
+    def forward(self, inputs: FusionInput, part: slice) -> Tensor:
+        return inputs.words.values[:, part]

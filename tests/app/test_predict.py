@@ -6,11 +6,12 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from sidelight import Entity, Extractor, Post, Relation
-from sidelight.app.formats import FORMATS, Outcome
+from sidelight.app.formats import Outcome, make_format
 from sidelight.corpus.readers import read_posts
 from tests.projects import sidelight
 from tests.tiny import SAMPLE, code_in, sample_rows, write_rows
@@ -48,7 +49,7 @@ def test_mistakes_give_one_message(predict, options, message):
     assert message in ran.error and not ran.out
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", ["jsonl", "csv", "label-studio"])
 def test_a_stopped_run_carries_on_to_the_same_bytes(predict, form, tmp_path, monkeypatch):
     monkeypatch.setattr("sidelight.app.extractor._POSTS_AT_ONCE", 10)
     options, output = ["--input", SAMPLE / "test.jsonl", "--format", form], tmp_path / "out"
@@ -97,10 +98,16 @@ POST = Post(
 )
 
 
-def rendered(form, *outcomes):
-    return (
-        FORMATS[form].opening + "".join(map(FORMATS[form].render, outcomes)) + FORMATS[form].closing
-    )
+def rendered(name, *outcomes):
+    form = make_format(name, outcomes[0].post)
+    return form.opening + "".join(map(form.render, outcomes)) + form.closing
+
+
+def test_csv_carries_the_inputs_own_columns():
+    post = replace(POST, extra={"date": "today", "label": ["a"], "=sum": 1})
+    row = next(csv.DictReader(io.StringIO(rendered("csv", Outcome(1, post)))))
+    shown = [row[key] for key in ("image", "date", "label", "input_label", "'=sum")]
+    assert shown == ["p.jpg", "today", "PER", '["a"]', "1"]
 
 
 def test_csv_holds_no_formula():

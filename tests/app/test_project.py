@@ -100,3 +100,12 @@ def test_ablate_runs_each_row_on_each_seed_and_needs_the_papers_features(trained
     assert {changes["train.seed"] for changes in runs.values()} == {1, 56, 3452, 4477, 1234}
     with contextlib.chdir(trained("text")):
         assert "needs vit.backend" in sidelight("ablate", "vdain").error
+
+
+def test_clearing_the_cache_spares_what_cannot_be_computed_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path))
+    for name in ("features/vit-1/a.npz", "corpora/mnre/a.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(bytes(2**20))
+    assert sidelight("cache").out.split()[-2:] == ["all", "2.0"]
+    assert sidelight("cache", "--clear").out.split()[-4:] == ["corpora/mnre", "1.0", "all", "1.0"]

@@ -19,6 +19,7 @@ from sidelight.features.extractors import EXTRACTORS, Recipe
 from sidelight.features.grids import fixed_basis
 from sidelight.features.record import View
 from sidelight.features.settings import RegionsSettings
+from sidelight.features.weights import model_folder
 from tests import ofa_checkpoint
 from tests.tiny import SAMPLE, write_resnet
 
@@ -193,3 +194,17 @@ def test_other_weights_than_the_features_had_are_refused(tiny):
 )
 def test_a_caption_is_one_sentence(text, sentence):
     assert first_sentence(text) == sentence
+
+
+def test_a_hub_model_is_completed_once_and_then_keeps_its_commit(tmp_path, monkeypatch):
+    calls, snapshot = [], tmp_path / ("a" * 40)
+    snapshot.mkdir()
+    (snapshot / "model.safetensors").touch()
+
+    def snapshot_download(name, revision, local_files_only, **_):
+        calls.append((revision, local_files_only))
+        return snapshot
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    assert [model_folder("team/half-fetched", "vit.model") for _ in range(2)] == [snapshot] * 2
+    assert calls == [(None, False), (snapshot.name, True)]

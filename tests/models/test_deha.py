@@ -110,7 +110,8 @@ def random_inputs():
     torch.manual_seed(1)
     return FusionInput(
         Masked(torch.randn(6, 5, 32), mask),
-        torch.randn(6, 5, 3, 32) / 4,
+        torch.randint(50, (6, 5, 3)),
+        torch.randn(50, 32) / 4,
         TABLE.batch(KEYS),
         supervision,
     )
@@ -137,7 +138,10 @@ def test_deha_is_its_equations(changes):
     local, overall = [], []
     for post in PIXELS:
         cs = inputs.words.values[post, : LENGTHS[post]]
-        ts = [expand(deha, c, e) for c, e in zip(cs, inputs.similar[post], strict=False)]
+        ts = [
+            expand(deha, c, e)
+            for c, e in zip(cs, inputs.word_vectors[inputs.similar[post]], strict=False)
+        ]
         for word, (c, t) in enumerate(zip(cs, ts, strict=True)):
             state, bonus, loss = one_word(
                 deha, settings, c, t, wide_pyramid(deha, inputs.pictures, post), scenes[post]

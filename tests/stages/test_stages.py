@@ -174,3 +174,16 @@ def test_a_model_from_the_gpu_predicts_the_same_on_the_cpu(trained):
     ]
     spans = [[[(e.span, e.label) for e in post.entities] for post in own] for own in posts]
     assert sum(a == b for a, b in zip(*spans, strict=True)) >= len(spans[0]) - 2
+
+
+def test_stale_features_are_refused_with_the_stage_to_rerun(trained, tmp_path):
+    project = shutil.copytree(trained("deha"), tmp_path / "p")
+    set_params(project, regions__top_k=2)
+    with pytest.raises(
+        SidelightError, match=r"regions\.h5 was made with other settings.*item regions"
+    ):
+        run_stages(project, "train")
+    set_params(project, regions__top_k=3)
+    shutil.copyfile(SAMPLE / "pictures/01.jpg", project / "sample/pictures/02.jpg")
+    with pytest.raises(SidelightError, match=r"regions\.h5 was made from other pictures"):
+        run_stages(project, "sources", "prepare", "evaluate")

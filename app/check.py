@@ -1,0 +1,30 @@
+"""`sidelight check`: corpus files to a table of counts and a list of findings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..corpus.captions import CaptionFile
+from ..corpus.check import count_rows, findings
+from ..corpus.errors import SidelightError
+from ..corpus.readers import Reading, read_posts
+from ..corpus.survey import Survey, survey_pictures
+from ..evaluation.tables import format_table
+
+
+def check_files(
+    files: Sequence[Path], images: Path | None, captions: Path | None, tags: list[str] | None
+) -> str:
+    if images and not images.is_dir():
+        raise SidelightError(f"{images} is no folder of pictures. Check the path.")
+    if len({file.resolve() for file in files}) < len(files):
+        raise SidelightError("One file is given twice, so two splits would be the same posts.")
+    short = len({file.name for file in files}) == len(files)
+    splits, found = {}, []
+    for file in files:
+        name, reading = file.name if short else str(file), Reading(tags=tags)
+        splits[name] = read_posts(file, reading)
+        found += reading.remarks(name)
+    names = (post.image for posts in splits.values() for post in posts if post.image)
+    pictures = survey_pictures(names, images) if images else Survey()
+    found += findings(splits, pictures, CaptionFile(captions) if captions else None)
+    return "\n".join([format_table(count_rows(splits)), "", *(found or ["Nothing is amiss."])])

@@ -1,0 +1,42 @@
+from sidelight.corpus.check import findings
+from sidelight.corpus.post import Entity, Post
+from sidelight.corpus.survey import Survey
+from tests.projects import sidelight
+from tests.tiny import SAMPLE
+
+
+def check(folder, *names, **options):
+    flags = [part for key, name in options.items() for part in (f"--{key}", folder / name)]
+    return sidelight("check", *(folder / name for name in names), *flags).out
+
+
+def test_the_sample_is_clean():
+    printed = check(SAMPLE, "train.jsonl", "dev.jsonl", "test.jsonl", images="pictures")
+    assert printed.splitlines()[1].split() == ["posts", "234", "54", "72"]
+    assert printed.endswith("Nothing is amiss.\n")
+
+
+def test_copies_of_a_picture_leak_and_stand_in_under_any_name():
+    train = [Post(f"text {n}", image=f"{n:02}.jpg") for n in range(20)]
+    test = [Post("text 3", image="20.jpg", entities=(Entity(0, 1, "NEW"),))]
+    survey = Survey(hashes={f"{n:02}.jpg": "same" for n in range(21)})
+    assert [
+        line.split(",")[0].split(". ")[0]
+        for line in findings({"train": train, "test": test}, survey)
+    ] == [
+        "1 texts stand in both train and test",
+        "1 pictures stand in both train and test",
+        "test has the entity NEW 1 times",
+        "The picture '00.jpg' stands for 20 different posts",
+    ]
+
+
+def test_the_known_faults_of_the_real_corpora_are_found(shared_data):
+    printed = check(shared_data / "twitter2015", "train.txt", "test.txt", captions="BLIP2_15.txt")
+    assert "train.txt: 186 inner tags continue no entity" in printed
+    assert "4 texts stand in both train.txt and test.txt" in printed
+    printed = check(
+        shared_data / "twitter2017", "train.txt", "valid.txt", "test.txt", captions="BLIP2_17.txt"
+    )
+    assert "skateboard in the snow' stands for 358 different posts" in printed
+    assert "213 of 217 pairs are related" in check(shared_data / "mnre", "mnre_test.txt")

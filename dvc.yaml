@@ -14,7 +14,6 @@ stages:
     cmd: sidelight stage prepare
     deps:
       - artifacts/sources/prepare.stamp
-      - artifacts/sources/index.json
     params: [prepare, corpus.tags]
     outs:
       - artifacts/posts

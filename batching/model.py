@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from ..corpus.errors import SidelightError
-from ..corpus.files import read_versioned, write_json, write_text
+from ..corpus.files import read_versioned, replacing, write_json, write_text
 from ..corpus.words import Words
 from ..features.words import Lexicon
 from ..models.inputs import Batch
@@ -60,11 +60,11 @@ class Model:
         return collate(passages, self.speller, self.room, pictures)
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         network = save_network(self.network, folder)
         write_text(folder / _TOKENIZER, self.speller.tokenizer.to_str())
         if self.lexicon:
-            save_file(self.lexicon.tensors, folder / _LEXICON)
+            with replacing(folder / _LEXICON) as scratch:
+                save_file(self.lexicon.tensors, scratch)
         description = {
             "version": VERSION,
             "network": network,

@@ -30,7 +30,7 @@ class Speller:
         from transformers import AutoTokenizer
 
         with loading(folder, "model.encoder"):
-            stock: Any = AutoTokenizer.from_pretrained(folder)
+            stock: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             ids = (stock.cls_token_id, stock.sep_token_id, stock.unk_token_id)
         if None in ids or len(stock) <= len(stock.all_special_ids):
             raise SidelightError(

@@ -93,7 +93,7 @@ def _order_shortcut(name: str, posts: Sequence[Post]) -> Iterator[str]:
     related: dict[bool, list[bool]] = {True: [], False: []}
     for post in posts:
         for relation in post.relations:
-            backward = post.entities[relation.head].span > post.entities[relation.tail].span
+            backward = post.entities[relation.head].start >= post.entities[relation.tail].start
             related[backward].append(relation.label != UNRELATED)
     backward, forward = related[True], related[False]
     enough = min(len(backward), len(forward)) >= _MANY

@@ -15,7 +15,7 @@ from .weights import loading
 def load(settings: CaptionVectorsSettings, weights: Path) -> Extract:
     model = load_pretrained(AutoModel, weights, "caption_vectors.model").to(best_device())
     with loading(weights, "caption_vectors.model"):
-        tokenizer = AutoTokenizer.from_pretrained(weights)
+        tokenizer = AutoTokenizer.from_pretrained(weights, trust_remote_code=False)
 
     @torch.inference_mode()
     def extract(captions: Sequence[str]) -> list[Record]:

@@ -25,7 +25,7 @@ class TransformersCaptioner:
         self.model = load_pretrained(AutoModelForImageTextToText, folder, setting).to(best_device())
         self.prompt = None
         with loading(folder, setting):
-            self.processor: Any = AutoProcessor.from_pretrained(folder)
+            self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
             images = self.processor.image_processor
         if getattr(images, "do_image_splitting", False):
             # One tile and not seventeen: a sentence needs no more.

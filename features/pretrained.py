@@ -20,12 +20,15 @@ def choose_device(name: str) -> torch.device:
     return best_device() if name == "auto" else torch.device(name)
 
 
-def load_pretrained(auto_class: Any, folder: Path, setting: str, **options: Any) -> Any:
+def load_pretrained(auto_class: Any, folder: Path, setting: str) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with loading(folder, setting):
         model, report = auto_class.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True, **options
+            folder,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
         )
         # Nothing of ours reads a pooler, and many checkpoints have none.
         missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)

@@ -19,7 +19,7 @@ from .weights import loading
 def load(settings: VitSettings, weights: Path) -> Extract:
     model = load_pretrained(AutoModel, weights, "vit.model").to(best_device())
     with loading(weights, "vit.model"):
-        processor: Any = AutoImageProcessor.from_pretrained(weights)
+        processor: Any = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
 
     @torch.inference_mode()
     def pool(view: View) -> Record:

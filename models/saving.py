@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
 from ..corpus.errors import SidelightError
+from ..corpus.files import replacing
 from .encoder import FAMILIES
 from .network import Network
 from .settings import ModelSettings
@@ -21,7 +22,8 @@ WEIGHTS = "model.safetensors"
 def save_network(network: Network, folder: Path) -> dict[str, Any]:
     """Write the weights, and return the description that `load_network` needs with them."""
     state = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    save_file(state, folder / WEIGHTS)
+    with replacing(folder / WEIGHTS) as scratch:
+        save_file(state, scratch)
     encoder = network.encoder.transformer.config.to_dict()
     return {
         "settings": network.settings.model_dump(),

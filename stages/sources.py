@@ -35,13 +35,13 @@ def run(params: Params) -> None:
         elif needed:
             raise SidelightError(f"{key} is {setting}, which does not exist. Mend params.yaml.")
 
-    for split in SPLITS:
-        if file := getattr(corpus, split):
-            note(f"corpus.{split}", params.corpus.name or file, Path(file), needed=True)
     for key in dict.fromkeys(key for keys in OWN_FILES.values() for key in keys):
         section, name = key.split(".")
         value = getattr(getattr(params, section), name)
-        if key == "model.fusion":
+        if section == "corpus":
+            if file := getattr(corpus, name):
+                note(key, params.corpus.name or file, Path(file), needed=True)
+        elif key == "model.fusion":
             if module := params.model.outside_module:
                 note(key, value, module_file(module), needed=True)
         elif value and (section == "model" or params.is_on(section)):

@@ -26,6 +26,7 @@ CODE = {
 }
 # The parameters that can name a file or folder of the user's, by the stages that read it.
 OWN_FILES = {
+    "prepare": ["corpus.train", "corpus.dev", "corpus.test"],
     "captions": ["captions.model", "captions.file"],
     "regions": ["regions.model", "regions.weights"],
     "region_captions": ["region_captions.model"],
@@ -43,8 +44,9 @@ def write_stamps(index: Index) -> None:
     for stage, parts in CODE.items():
         files = [file for part in [*parts, f"stages/{stage}.py"] for file in _source_files(part)]
         versions[stage] = [file.read_text(encoding="utf-8") for file in files]
+    versions["prepare"] = [versions["prepare"], index.pictures.hashes, index.pictures.problems]
     for stage, version in versions.items():
-        own = [index.files[key].content for key in OWN_FILES.get(stage, []) if key in index.files]
+        own = {k: index.files[k].content for k in OWN_FILES.get(stage, []) if k in index.files}
         write_text(layout.SOURCES / f"{stage}.stamp", digest([version, own]) + "\n")
 
 

@@ -85,8 +85,11 @@ def make_model(family="bert", posts=POSTS, **settings):
     return Model(network.eval(), spelling, lexicon, {})
 
 
-def training_inputs(model, posts=POSTS, keys=KEYS):
+def training_inputs(model, posts=POSTS, keys=KEYS, device=CPU):
     maker = ExampleMaker(model, posts)
+    bank = Bank(*(own.to(device) for own in vars(random_bank()).values() if own is not None))
     examples = [own for post, key in zip(posts, keys, strict=True) for own in maker(post, key)]
-    batch = model.collate([example.passage for example in examples], TABLE)
-    return batch, collate_targets(examples, CPU), collate_supervision(examples, random_bank(), CPU)
+    batch = model.collate(
+        [example.passage for example in examples], PictureTable(visuals, WIDTHS, device)
+    )
+    return batch, collate_targets(examples, device), collate_supervision(examples, bank, device)

@@ -32,7 +32,9 @@ class Reading:
             raise SidelightError(f'a post is an object such as {{"text": "…"}}, not {row!r:.40}.')
         keys = [str(key) for key in row]
         fields = dict(row)
-        for own, key in (("text", self.text_key(keys)), ("image", self.image_key(keys))):
+        # A field such as "photo": true names no picture.
+        names = [key for key in keys if key == "image" or type(row.get(key)) in (str, int)]
+        for own, key in (("text", self.text_key(keys)), ("image", self.image_key(names))):
             if key not in (None, own):
                 if own in fields:
                     fields[f"original_{own}"] = fields.pop(own)

@@ -17,7 +17,7 @@ from .detections import Detections, Detector, resize_for_detection
 def load(settings: RegionsSettings, weights: Path) -> Detector:
     model = load_pretrained(DetrForObjectDetection, weights, "regions.model").to(best_device())
     with loading(weights, "regions.model"):
-        processor: Any = AutoImageProcessor.from_pretrained(weights)
+        processor: Any = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
 
     # One picture at a time: the processor pads a batch to its largest, which changes results.
     @torch.inference_mode()

@@ -192,6 +192,11 @@ def test_doccano_counts_utf16_units_and_names_entities_by_id(read):
     assert triples(post) == [("Ann", "in", "Oslo")]
 
 
+def test_only_a_name_is_taken_for_the_picture(read):
+    flag, name = read('{"text": "a", "photo": true}\n{"text": "a", "photo": "p.jpg"}')
+    assert (flag.image, flag.extra, name.image) == (None, {"photo": True}, "p.jpg")
+
+
 def test_integer_tags_need_names(read):
     row = '{"words": ["Ann", "ran"], "ner": [1, 0]}'
     assert names(read(row, Reading(tags=["O", "B-PER"]))[0]) == [("Ann", "PER")]

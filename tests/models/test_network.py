@@ -82,6 +82,15 @@ def test_without_pictures_nothing_visual_learns_and_nothing_is_nan(name):
             assert not (key.startswith(("prefix", "fusion")) and parameter.grad.any()), key
 
 
+@pytest.mark.parametrize("name", ["both", "markers", "Direct", "w/o SAGC"])
+def test_a_step_stays_on_its_device(name):
+    """The meta device refuses what a GPU would: a stray CPU tensor, or a value read by the host."""
+    model, meta = make_model(**VARIANTS[name]), torch.device("meta")
+    model.network.to(meta)
+    total_loss(model, device=meta).backward()
+    assert all(parameter.grad.is_meta for parameter in model.network.parameters())
+
+
 def without_scores(predictions):
     return [
         [

@@ -81,8 +81,8 @@ model:
     merge: gated # or concatenate
     crf: visual # or plain
     neighbours: 64
-    positive_threshold: 0.15
-    negative_threshold: 0.08
+    positive_threshold: 0.2
+    negative_threshold: 0.1
     relaxation: 0.6
     temperature: 0.1
     global_weight: 0.1

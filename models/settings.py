@@ -15,8 +15,8 @@ class DehaSettings(Section):
     merge: Literal["gated", "concatenate"] = "gated"
     crf: Literal["visual", "plain"] = "visual"
     neighbours: int = Field(default=64, ge=1, le=2048)
-    positive_threshold: Similarity = 0.15
-    negative_threshold: Similarity = 0.08
+    positive_threshold: Similarity = 0.2
+    negative_threshold: Similarity = 0.1
     relaxation: float = Field(default=0.6, ge=0, le=1)
     temperature: float = Field(default=0.1, ge=0.02)
     global_weight: float = Field(default=0.1, ge=0)

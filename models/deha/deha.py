@@ -6,7 +6,7 @@ A post without pixels passes through unchanged.
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from ..fusion import Fused, Fusion, FusionInput
@@ -18,6 +18,7 @@ from .expansion import NoExpansion, WordExpansion
 from .global_contrast import PlainContrast, Sagc
 from .local_contrast import LevelGate, LocalContrast, LocalMatch, OnlyLevel
 from .merge import ConcatenatedMerge, GatedMerge
+from .projection import BankProjection, RunningCentre
 from .pyramid import LEVELS, Level, Pyramid
 
 # Each word meets every grid cell, so a long text goes through in pieces of this many words.
@@ -35,7 +36,8 @@ class Deha(Fusion):
         levels = [n for n in LEVELS if getattr(widths, n) and not (single and n == "regions")]
         self.expansion = WordExpansion(width) if widths.words else NoExpansion()
         self.pyramid = Pyramid(width, {name: getattr(widths, name) for name in levels})
-        self.to_bank = nn.Linear(width, widths.scene, bias=False)
+        self.to_bank = BankProjection(width, widths.scene)
+        self.original_centre, self.expanded_centre = RunningCentre(width), RunningCentre(width)
         self.global_contrast = {
             "sagc": Sagc(
                 neighbours=settings.neighbours,
@@ -65,6 +67,9 @@ class Deha(Fusion):
         starts = range(0, words.mask.shape[1], _WORDS_AT_ONCE)
         parts = [slice(start, start + _WORDS_AT_ONCE) for start in starts]
         expanded = torch.cat([self.expansion(inputs, part) for part in parts], dim=1)
+        means = masked_mean(words.values, words.mask), masked_mean(expanded, words.mask)
+        self.original_centre.observe(means[0])
+        self.expanded_centre.observe(means[1])
         pieces = [
             self._align(words.values[:, part], expanded[:, part], scenes, pyramid) for part in parts
         ]
@@ -77,13 +82,14 @@ class Deha(Fusion):
         )
         if inputs.supervision:
             fused.losses["local"] = self.local_weight * masked_average(local_losses, seen)
-            self._add_global_loss(fused, words, expanded, scenes, inputs.supervision)
+            self._add_global_loss(fused, *means, scenes, inputs.supervision)
         return fused
 
     def _align(
         self, words: Tensor, expanded: Tensor, scenes: Masked, pyramid: dict[str, Level]
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        to_scene = torch.einsum("bnd,bd->bn", self._in_bank(expanded), scenes.values)  # S_g
+        in_bank = self.to_bank(self.expanded_centre(expanded))
+        to_scene = torch.einsum("bnd,bd->bn", in_bank, scenes.values)  # S_g
         local: LocalMatch = self.local_contrast(expanded, pyramid)
         with_scene = expanded + to_scene[..., None] * pyramid["scene"].mean[:, None]
         dual = torch.cat([with_scene, expanded + local.vector], dim=-1)
@@ -92,16 +98,11 @@ class Deha(Fusion):
         return states, similarities.sum(dim=-1), local.losses, local.matches
 
     def _add_global_loss(
-        self, fused: Fused, words: Masked, expanded: Tensor, scenes: Masked, known: Supervision
+        self, fused: Fused, original: Tensor, expanded: Tensor, scenes: Masked, known: Supervision
     ) -> None:
         if self.global_contrast:
-            original, augmented = (
-                self._in_bank(masked_mean(states, words.mask))
-                for states in (words.values, expanded)
-            )
-            contrast = self.global_contrast(original, augmented, scenes, known)
+            c = self.to_bank(self.original_centre(original))
+            t = self.to_bank(self.expanded_centre(expanded))
+            contrast = self.global_contrast(c, t, scenes, known)
             fused.losses["global"] = self.global_weight * contrast.loss
             fused.counts.update(contrast.counts)
-
-    def _in_bank(self, states: Tensor) -> Tensor:
-        return F.normalize(self.to_bank(states).float(), dim=-1)

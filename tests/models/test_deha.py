@@ -1,6 +1,7 @@
 """DEHA against its equations, written out for one post and one word at a time."""
 
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -53,7 +54,7 @@ def one_word(deha, settings, c, t, pyramid, scene):
     above, below = (
         sum((cos(t, v) / settings.temperature).exp() for v in vs) for vs in (kept, everything)
     )
-    s_global = cos(deha.to_bank(t), scene)
+    s_global = cos(deha.to_bank.project(t - deha.expanded_centre.mean), scene)
     matched = sum(cos(t, v) * v for v in kept) / sum(cos(t, v) for v in kept)
     dual = torch.cat([t + s_global * pyramid["scene"][0], t + matched])
     if settings.merge == "concatenate":
@@ -149,7 +150,11 @@ def test_deha_is_its_equations(changes):
             torch.testing.assert_close(fused.states[post, word], state, atol=1e-4, rtol=0)
             torch.testing.assert_close(fused.entity_bonus[post, word], bonus, atol=1e-4, rtol=0)
             local.append(loss)
-        means = deha.to_bank(cs.mean(dim=0)), deha.to_bank(sum(ts) / len(ts))
+        centred = (
+            cs.mean(dim=0) - deha.original_centre.mean,
+            sum(ts) / len(ts) - deha.expanded_centre.mean,
+        )
+        means = map(deha.to_bank.project, centred)
         overall.append(global_loss(settings, *means, post, scenes, inputs.supervision))
     losses, positives, negatives = zip(*overall, strict=True)
     torch.testing.assert_close(
@@ -182,7 +187,18 @@ def test_the_best_match_is_kept_when_every_similarity_is_negative():
 
 @torch.no_grad()
 def test_a_long_text_goes_through_in_pieces_unchanged(monkeypatch):
-    inputs, deha = random_inputs(), Deha(32, WIDTHS, DehaSettings())
+    inputs, deha = random_inputs(), Deha(32, WIDTHS, DehaSettings()).eval()
     whole = deha(inputs)
     monkeypatch.setattr("sidelight.models.deha.deha._WORDS_AT_ONCE", 2)
     torch.testing.assert_close(vars(deha(inputs)), vars(whole))
+
+
+@torch.no_grad()
+def test_what_all_posts_share_does_not_decide_what_is_mined():
+    def contrast(common):
+        inputs = random_inputs()
+        deha = Deha(32, replace(WIDTHS, words=None), DehaSettings())
+        fused = deha(replace(inputs, words=Masked(inputs.words.values + common, inputs.words.mask)))
+        return fused.counts, fused.losses["global"]
+
+    torch.testing.assert_close(contrast(10), contrast(0), atol=1e-4, rtol=0)

@@ -94,7 +94,7 @@ class Post:
                 Entity(
                     required(entity, "start", int),
                     required(entity, "end", int),
-                    optional(entity, "label", str) or None,
+                    (optional(entity, "label", str) or "").strip() or None,
                     optional(entity, "score", float, int),
                 )
                 for entity in optional(fields, "entities", list, tuple) or ()
@@ -103,7 +103,7 @@ class Post:
                 Relation(
                     required(relation, "head", int),
                     required(relation, "tail", int),
-                    required(relation, "label", str),
+                    required(relation, "label", str).strip(),
                     optional(relation, "score", float, int),
                 )
                 for relation in optional(fields, "relations", list, tuple) or ()
@@ -141,6 +141,8 @@ def optional(fields: Any, key: str, *kinds: type) -> Any:
     if not isinstance(fields, Mapping):
         raise SidelightError(f'expected an object with "{key}", found {fields!r:.40}.')
     value = fields.get(key)
+    if kinds == (int,) and isinstance(value, float) and value.is_integer():
+        return int(value)  # As pandas writes a column that had a gap.
     if value is not None and (isinstance(value, bool) or not isinstance(value, kinds)):
         kind = _KIND_NAMES.get(kinds[0], "an object")
         raise SidelightError(f'"{key}" must be {kind}, not {value!r:.40}.')

@@ -24,7 +24,9 @@ _LINES_ABOVE_A_HEADER = 10
 
 def stream_posts(path: Path, reading: Reading) -> Iterator[Post | Failure]:
     """Yield each post, or a failure in its place."""
-    lines = dropwhile(lambda line: not line.text.strip(), numbered_lines(path))
+    lines = dropwhile(
+        lambda line: not line.text.strip() or conll.is_comment(line.text), numbered_lines(path)
+    )
     first = next(lines, None)
     if first is None:
         return iter(())

@@ -14,7 +14,12 @@ _DOCUMENT = "-DOCSTART-"
 def recognises(text: str) -> bool:
     if text.lstrip().startswith("{") and text.rstrip().endswith("}"):
         return False
-    return text.startswith((_PICTURE, _DOCUMENT, "# ")) or _is_token(_columns(text))
+    return text.startswith((_PICTURE, _DOCUMENT)) or _is_token(_columns(text))
+
+
+def is_comment(text: str) -> bool:
+    """A token may start with # too, but then it has a tag."""
+    return text.startswith("# ") and not _is_token(_columns(text))
 
 
 def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
@@ -54,7 +59,7 @@ def _read_block(block: list[Line], reading: Reading) -> Iterator[Post | Failure]
             tags.append(columns[-1])
         elif _names_picture(line.text):
             image = line.text.removeprefix(_PICTURE).strip() or None
-        elif tokens or not line.text.startswith("# "):
+        elif tokens or not is_comment(line.text):
             yield Failure(
                 f"line {line.number}",
                 f"expected a token and a tag such as O or B-PER, found {line.text!r:.60}.",

@@ -31,7 +31,10 @@ def read(
     lines = iter(lines)
     top = next(lines)
     cells = next(csv.reader([top.text], delimiter=delimiter))
-    header = [name.strip() or f"column {place}" for place, name in enumerate(cells, start=1)]
+    while cells and not cells[-1].strip():
+        cells.pop()
+    names = [name.strip() or f"column {place}" for place, name in enumerate(cells, start=1)]
+    header = ["id" if name.casefold() == "id" else name for name in names]
     if repeated := {name for name in header if header.count(name) > 1}:
         raise SidelightError(
             f"{path}, line {top.number}: two columns are named {min(repeated)}. Rename one."

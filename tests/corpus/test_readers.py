@@ -192,6 +192,18 @@ def test_doccano_counts_utf16_units_and_names_entities_by_id(read):
     assert triples(post) == [("Ann", "in", "Oslo")]
 
 
+@pytest.mark.parametrize(
+    ("saved", "clean"),
+    [
+        ("# exported today\nID,Text,\n1,a,\n", "id,text\n1,a\n"),
+        ("# id = 1\n# B-X\n", "#\tB-X\n"),
+        (SAMPLES["native"].replace("3", "3.0").replace("PER", " PER "), SAMPLES["native"]),
+    ],
+)
+def test_what_other_programs_add_changes_nothing(read, saved, clean):
+    assert read(saved) == read(clean) != []
+
+
 def test_only_a_name_is_taken_for_the_picture(read):
     flag, name = read('{"text": "a", "photo": true}\n{"text": "a", "photo": "p.jpg"}')
     assert (flag.image, flag.extra, name.image) == (None, {"photo": True}, "p.jpg")

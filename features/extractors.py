@@ -5,9 +5,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..corpus.errors import SidelightError
 from . import settings as sections
-from .record import Extract
+from .record import Extract, Record
 from .weights import model_folder, revision_of
 
 
@@ -86,4 +88,13 @@ class Recipe:
 
     def load(self) -> Extract:
         module = import_module(f".{EXTRACTORS[self.stage].module}", __package__)
-        return module.load(self.settings, self.weights)
+        extract: Extract = module.load(self.settings, self.weights)
+        return lambda subjects: [self._finite(record) for record in extract(subjects)]
+
+    def _finite(self, record: Record) -> Record:
+        if not all(np.isfinite(own).all() for own in record.values() if own.dtype.kind == "f"):
+            raise SidelightError(
+                f"{self.weights} gives {self.stage} features that are not numbers, or too large "
+                "for half precision. Check that these are trained weights."
+            )
+        return record

@@ -44,6 +44,8 @@ def find(settings: RegionsSettings) -> Path:
 
 
 def load(settings: RegionsSettings, weights: Path) -> Detector:
+    # Its file layer's usage log is broken, and prints a traceback on the first file read.
+    _detectron2("utils.file_io").PathManager.set_logging(False)
     config = _detectron2("model_zoo").get_config(settings.model)
     # Its operators run only where it was built for, and conda-forge's CPU build has no CUDA.
     on_gpu = best_device().type == "cuda" and _detectron2("_C").has_cuda()

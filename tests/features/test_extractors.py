@@ -1,4 +1,5 @@
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import timm
 import torch
 import transformers
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from torchvision.models import detection
 from torchvision.transforms.functional import normalize, to_tensor
 
@@ -208,3 +210,11 @@ def test_a_hub_model_is_completed_once_and_then_keeps_its_commit(tmp_path, monke
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
     assert [model_folder("team/half-fetched", "vit.model") for _ in range(2)] == [snapshot] * 2
     assert calls == [(None, False), (snapshot.name, True)]
+
+
+def test_features_that_overflow_stop_their_own_stage(tiny, tmp_path):
+    weights = shutil.copytree(tiny["grids.model"], tmp_path / "resnet") / "model.safetensors"
+    state = {name: own.clone() for name, own in load_file(weights).items()}
+    save_file(state | {"conv1.weight": state["conv1.weight"] * 1e9}, weights)
+    with pytest.raises(SidelightError, match="gives grids features that are not numbers"):
+        extractor("grids", tiny, model=str(weights.parent))([View(PICTURE)])

@@ -63,6 +63,7 @@ function drawPicture(source, seen, matches = []) {
     picture.src = source;
     picture.alt = seen?.caption || "The post's picture";
     const boxes = (seen?.boxes ?? []).map((box) => overlay("box", box.edges, withScore(box)));
+    boxes.reverse(); // The surest box goes on top.
     const places = matches.map((match, place) => overlay("match", match.edges, `${place + 1}`));
     figure.append(element("div", "frame", picture, ...boxes, ...places));
   }

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..corpus.captions import CaptionFile
 from ..corpus.check import count_rows, findings
 from ..corpus.errors import SidelightError
+from ..corpus.pictures import check_folder
 from ..corpus.readers import Reading, read_posts
 from ..corpus.survey import Survey, survey_pictures
 from ..evaluation.tables import format_table
@@ -14,8 +15,7 @@ from ..evaluation.tables import format_table
 def check_files(
     files: Sequence[Path], images: Path | None, captions: Path | None, tags: list[str] | None
 ) -> str:
-    if images and not images.is_dir():
-        raise SidelightError(f"{images} is no folder of pictures. Check the path.")
+    check_folder(images)
     if len({file.resolve() for file in files}) < len(files):
         raise SidelightError("One file is given twice, so two splits would be the same posts.")
     short = len({file.name for file in files}) == len(files)

@@ -112,10 +112,13 @@ def convert(
     from ..corpus.readers import Reading, read_posts
 
     reading = Reading(text_column, image_column, _listed(tags))
-    for post in read_posts(file, reading):
+    posts = read_posts(file, reading)
+    for post in posts:
         print(post.to_json())
     for remark in reading.remarks(file):
         log.warning("%s", remark)
+    if not posts:
+        raise SidelightError(f"{file} holds no posts. Did its export fail?")
 
 
 @app.command()

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..corpus.post import Post, json_line
+from ..corpus.words import encodable
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def _cell(value: Any) -> Any:
     """A spreadsheet would run a text that starts like a formula, as every @handle does."""
     if not isinstance(value, str):
         return value
-    text = value.encode("utf-8", "replace").decode()
+    text = encodable(value)
     starts_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(
         tuple("=+-@＝＋－＠")
     )

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..corpus.captions import CaptionFile
 from ..corpus.errors import SidelightError
-from ..corpus.pictures import PictureFolder, open_picture
+from ..corpus.pictures import PictureFolder, check_folder, open_picture
 from ..corpus.post import Post
 
 
@@ -37,8 +37,7 @@ class RequestMaker:
         captions: CaptionFile | None = None,
         min_score: float = 0.0,
     ) -> None:
-        if images and not images.is_dir():
-            raise SidelightError(f"{images} is no folder of pictures. Check the path.")
+        check_folder(images)
         if not 0 <= min_score <= 1:
             raise SidelightError(f"The minimum score is {min_score}. Scores lie between 0 and 1.")
         self.folder = PictureFolder(images) if images else None

@@ -1,5 +1,6 @@
 """Counts, problems and leaks in a corpus, before hours are spent on it."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
@@ -48,6 +49,7 @@ def findings(splits: Splits, pictures: Survey, captions: CaptionFile | None = No
     found += _leaks(splits, "texts", lambda post: post.text.strip())
     found += _leaks(splits, "pictures", picture_of)
     found += _unseen_labels(splits)
+    found += _twin_labels(posts)
     found += _placeholders("picture", [(picture_of(post), post.text) for post in posts])
     if captions:
         captioned = [(captions.find(n), n) for n in sorted({p.image for p in posts if p.image})]
@@ -74,6 +76,15 @@ def _unseen_labels(splits: Splits) -> Iterator[str]:
     for name, counts in rest:
         for label in sorted(counts.keys() - known.keys()):
             yield f"{name} has the {label} {counts[label]} times, and {first} never."
+
+
+def _twin_labels(posts: Sequence[Post]) -> Iterator[str]:
+    twins = defaultdict(list)
+    for label in sorted(label_counts(posts)):
+        twins[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
+    for own in twins.values():
+        if len(own) > 1:
+            yield f"The {' and the '.join(own)} are learnt as different labels. Spell them alike."
 
 
 def _placeholders(kind: str, uses: Sequence[tuple[str | None, str]]) -> Iterator[str]:

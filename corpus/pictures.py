@@ -61,6 +61,11 @@ def _to_rgb(picture: Image.Image) -> Image.Image:
     return picture.convert("RGB")
 
 
+def check_folder(folder: Path | None) -> None:
+    if folder and not folder.is_dir():
+        raise SidelightError(f"{folder} is no folder of pictures. Check the path.")
+
+
 class PictureFolder:
     """Finds pictures among a folder's files, so that no name in a corpus can reach outside it."""
 

@@ -136,13 +136,20 @@ _OWN_FIELDS = {"id", "text", "image", "entities", "relations"}
 _KIND_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list"}
 
 
+def as_whole(value: Any) -> Any:
+    """3.0 and "3" become 3, as pandas and spreadsheets write it. All else stays."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 19 else value
+
+
 def optional(fields: Any, key: str, *kinds: type) -> Any:
     """A field of a JSON object, which may be absent or null but not of another kind."""
     if not isinstance(fields, Mapping):
         raise SidelightError(f'expected an object with "{key}", found {fields!r:.40}.')
     value = fields.get(key)
-    if kinds == (int,) and isinstance(value, float) and value.is_integer():
-        return int(value)  # As pandas writes a column that had a gap.
+    if int in kinds and not isinstance(value, kinds):
+        value = as_whole(value)
     if value is not None and (isinstance(value, bool) or not isinstance(value, kinds)):
         kind = _KIND_NAMES.get(kinds[0], "an object")
         raise SidelightError(f'"{key}" must be {kind}, not {value!r:.40}.')

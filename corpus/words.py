@@ -4,6 +4,7 @@ Punctuation always stands alone, so `#Leeds` and `# Leeds`, or `Jordan's` and `J
 same words. A model trained on a tokenised corpus therefore sees raw posts as it saw the corpus.
 """
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 
@@ -44,10 +45,15 @@ def split_words(text: str) -> Words:
         starts=[match.start() for match in matches],
         ends=[match.end() for match in matches],
         # A link's random letters would cost a dozen tokens and tell nothing.
-        spellings=["http" if match["link"] else _encodable(match[0]) for match in matches],
+        spellings=["http" if match["link"] else _spelling(match[0]) for match in matches],
     )
 
 
-def _encodable(word: str) -> str:
-    """Tokenisers refuse the lone surrogate that half an emoji leaves."""
-    return word.encode("utf-8", "replace").decode()
+def encodable(text: str) -> str:
+    """Without the lone surrogate that half an emoji leaves, which UTF-8 and tokenisers refuse."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def _spelling(word: str) -> str:
+    # A Mac may save é as e and an accent, which an encoder would read as another word.
+    return word if word.isascii() else unicodedata.normalize("NFC", encodable(word))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ..batching.predict import Predictor
+from ..corpus.words import encodable
 from ..features.store import Store
 from ..features.visuals import FeatureFiles
 from .cases import choose_cases
@@ -58,7 +59,7 @@ def render_report(
         posts=choose_cases(trial, features, thumbnails),
         total=len(trial.posts),
     )
-    return page.encode("utf-8", "replace").decode()
+    return encodable(page)
 
 
 def confusions(gold: Sequence[Items], predicted: Sequence[Items]) -> Table:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ..corpus.words import encodable
+
 # Named arrays for one picture or caption. Only their first axis may differ between records.
 Record = dict[str, np.ndarray]
 Extract = Callable[[Sequence[Any]], list[Record]]
@@ -35,7 +37,7 @@ class View:
 
 def text_record(texts: Sequence[str]) -> Record:
     # HDF5's strings can hold neither a NUL nor half an emoji.
-    storable = [text.replace("\0", " ").encode("utf-8", "replace").decode() for text in texts]
+    storable = [encodable(text.replace("\0", " ")) for text in texts]
     return {"text": np.array(storable, dtype=str)}
 
 

@@ -85,7 +85,6 @@ class Store:
             raise self.refusal("is missing") from None
         except (OSError, KeyError, ValueError, RuntimeError):
             raise self.refusal("is damaged, or not a Sidelight feature file") from None
-        self._file = file
         self._places = {key: place for place, key in enumerate(self.keys)}
 
     def __contains__(self, key: object) -> bool:
@@ -103,9 +102,6 @@ class Store:
             }
         except (OSError, ValueError):
             raise self.refusal("is damaged") from None
-
-    def close(self) -> None:
-        self._file.close()
 
     def refusal(self, reason: str) -> SidelightError:
         return SidelightError(

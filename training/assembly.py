@@ -1,6 +1,5 @@
 """A new model, fitted to a corpus's labels and to the features that its project has."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from ..models.relations import MarkerHead
 from ..models.settings import ModelSettings
 from ..models.shapes import Labels, Widths
 
-log = logging.getLogger(__name__)
 
 # Enough pictures for a steady mean, and few enough to read in a moment.
 _PICTURES_FOR_CENTRING, _AT_ONCE = 512, 32

@@ -1,12 +1,13 @@
 """Corpus files to posts. A file's first lines tell its format; its name does not."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from ..errors import SidelightError
 from ..post import Post
-from . import conll, label_studio, native, pairs, table
+from . import conll, json_list, native, pairs, table
 from .lines import Failure, Line, numbered_lines
 from .reading import Reading
 
@@ -16,18 +17,20 @@ __all__ = ["Failure", "Reading", "read_posts", "stream_posts"]
 READERS = {
     "CoNLL columns": conll,
     "MNRE or OpenNRE rows": pairs,
-    "Label Studio JSON": label_studio,
+    "a JSON list (Label Studio)": json_list,
     "JSON Lines (Sidelight, doccano, Hugging Face)": native,
 }
 _LINES_ABOVE_A_HEADER = 10
+_FENCE = re.compile(r"```\w*\s*")
 
 
 def stream_posts(path: Path, reading: Reading) -> Iterator[Post | Failure]:
     """Yield each post, or a failure in its place."""
-    lines = dropwhile(
-        lambda line: not line.text.strip() or conll.is_comment(line.text), numbered_lines(path)
-    )
+    lines = dropwhile(_is_preamble, numbered_lines(path))
     first = next(lines, None)
+    if first and _FENCE.fullmatch(first.text):  # Copied from a page, with the fence around it.
+        lines = dropwhile(_is_preamble, (line for line in lines if line.text.strip() != "```"))
+        first = next(lines, None)
     if first is None:
         return iter(())
     for reader in READERS.values():
@@ -44,6 +47,10 @@ def read_posts(path: Path, reading: Reading | None = None) -> list[Post]:
             raise SidelightError(f"{path}, {post.place}: {post.reason}")
         posts.append(post)
     return posts
+
+
+def _is_preamble(line: Line) -> bool:
+    return not line.text.strip() or conll.is_comment(line.text)
 
 
 def _read_table(

@@ -19,7 +19,7 @@ def recognises(text: str) -> bool:
 
 def is_comment(text: str) -> bool:
     """A token may start with # too, but then it has a tag."""
-    return text.startswith("# ") and not _is_token(_columns(text))
+    return text.startswith(("# ", "// ")) and not _is_token(_columns(text))
 
 
 def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:

@@ -1,49 +1,30 @@
-"""Label Studio's JSON: one list of tasks.
+"""Label Studio's tasks.
 
 Of several annotations, the one marked as ground truth counts, or else the last. A task with none
 is left out of a corpus, since it would teach that it holds no entities.
 """
 
-import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from ..errors import SidelightError
 from ..post import Post, optional, required
-from .lines import Failure, Line
 from .offsets import Utf16
 from .reading import Reading
 
-
-def recognises(text: str) -> bool:
-    return re.match(r"\s*\[\s*(\{|\]|$)", text) is not None
+_ONLY_IN_JSON_MIN = {"annotation_id", "annotator"}
 
 
-def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
-    lines = list(lines)
-    try:
-        tasks = json.loads("\n".join(line.text for line in lines))
-    except (ValueError, RecursionError) as error:
-        number = lines[0].number + getattr(error, "lineno", 1) - 1
-        yield Failure(f"line {number}", f"this is not JSON ({getattr(error, 'msg', error)}).")
-        return
-    for number, task in enumerate(tasks, start=1):
-        try:
-            if post := _post(task, reading):
-                yield post
-        except SidelightError as error:
-            yield Failure(f"task {number}", str(error))
+def matches(task: Any) -> bool:
+    if isinstance(task, dict) and "data" not in task and task.keys() & _ONLY_IN_JSON_MIN:
+        raise SidelightError("this is a JSON-MIN export, which loses spans. Export as JSON.")
+    return isinstance(task, dict) and isinstance(task.get("data"), dict)
 
 
-def _post(task: Any, reading: Reading) -> Post | None:
-    data = optional(task, "data", dict)
-    if data is None:
-        if any(key in task for key in ("annotation_id", "annotator")):
-            raise SidelightError("this is a JSON-MIN export, which loses spans. Export as JSON.")
-        return Post.from_dict(reading.renamed(task))  # A plain list of posts.
+def post_of(task: Any, reading: Reading) -> Post | None:
+    data = task["data"]
     annotations = optional(task, "annotations", list) or []
     usable = [own for own in annotations if isinstance(own, dict) and not own.get("was_cancelled")]
     if not usable and not reading.unlabelled:
@@ -67,6 +48,8 @@ def _post(task: Any, reading: Reading) -> Post | None:
 
 def _entities(text: str, results: list[Any], reading: Reading) -> tuple[list[Any], dict[Any, int]]:
     marked = [result for result in results if optional(result, "type", str) == "labels"]
+    others = [result for result in results if result.get("type") not in ("labels", "relation")]
+    reading.notes["results are neither labels nor relations, and are left out"] += len(others)
     values = [required(result, "value", dict) for result in marked]
     spans = [(required(value, "start", int), required(value, "end", int)) for value in values]
 

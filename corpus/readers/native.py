@@ -18,10 +18,10 @@ def recognises(text: str) -> bool:
 
 
 def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
-    return read_rows(lines, lambda row: _post(row, reading))
+    return read_rows(lines, lambda row: post_of(row, reading))
 
 
-def _post(row: Any, reading: Reading) -> Post:
+def post_of(row: Any, reading: Reading) -> Post:
     if token_rows.matches(row):
         return Post.from_dict(reading.renamed(token_rows.as_native(row, reading)))
     fields = reading.renamed(row)

@@ -5,22 +5,33 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import SidelightError
-from ..post import UNRELATED, Post, Relation, optional, required
+from ..post import UNRELATED, Post, Relation, as_whole, optional, required
 from ..tags import Span, join_tokens
 from .lines import Failure, Line
 from .reading import Reading
-from .rows import has_fields, read_rows
+from .rows import parse_row, read_rows
 
 _NAMES_FOR_UNRELATED = {"NA", "no_relation"}
 
 
 def recognises(text: str) -> bool:
-    return has_fields(text, "token", "h", "t")
+    try:
+        return matches(parse_row(text))
+    except SidelightError:
+        return False
+
+
+def matches(row: Any) -> bool:
+    return isinstance(row, dict) and row.keys() >= {"token", "h", "t"}
 
 
 def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
+    return merged(read_rows(lines, lambda row: post_of(row, reading)))
+
+
+def merged(rows: Iterable[Post | Failure]) -> Iterator[Post | Failure]:
     groups: dict[tuple[str, str | None], list[Post]] = {}
-    for row in read_rows(lines, _pair):
+    for row in rows:
         if isinstance(row, Failure):
             yield row
         else:
@@ -28,7 +39,7 @@ def read(lines: Iterable[Line], reading: Reading) -> Iterator[Post | Failure]:
     yield from map(_merge, groups.values())
 
 
-def _pair(row: Any) -> Post:
+def post_of(row: Any, reading: Reading) -> Post:
     tokens = required(row, "token", list)
     if not all(isinstance(token, str) for token in tokens):
         raise SidelightError('"token" must be a list of texts.')
@@ -36,7 +47,7 @@ def _pair(row: Any) -> Post:
     if entities[0] == entities[1]:
         raise SidelightError('"h" and "t" are the same tokens. A relation needs two entities.')
     label = optional(row, "relation", str) or UNRELATED
-    image = optional(row, "img_id", str, int)
+    image = optional(row, reading.image_key(list(row)) or "img_id", str, int)
     return Post(
         text,
         image=None if image in (None, "") else str(image),
@@ -46,7 +57,7 @@ def _pair(row: Any) -> Post:
 
 
 def _span(row: Any, end: str, tokens: int) -> Span:
-    match required(required(row, end, dict), "pos", list):
+    match [as_whole(edge) for edge in required(required(row, end, dict), "pos", list)]:
         case [int(first), int(last)] if 0 <= first < last <= tokens:
             return Span(first, last, None)
         case other:

@@ -24,14 +24,6 @@ def parse_row(text: str) -> Any:
         ) from None
 
 
-def has_fields(text: str, *names: str) -> bool:
-    try:
-        row = parse_row(text)
-    except SidelightError:
-        return False
-    return isinstance(row, dict) and all(name in row for name in names)
-
-
 def read_rows(lines: Iterable[Line], build: Callable[[Any], Post]) -> Iterator[Post | Failure]:
     for line in lines:
         if line.text.strip():

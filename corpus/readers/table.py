@@ -45,7 +45,12 @@ def read(
             f"The columns are: {', '.join(header)}."
         )
     # Strict, or one stray quote would swallow the rows after it without a word.
-    rows = csv.reader((line.text + "\n" for line in lines), delimiter=delimiter, strict=True)
+    rows = csv.reader(
+        (line.text + "\n" for line in lines),
+        delimiter=delimiter,
+        strict=True,
+        skipinitialspace=f"{delimiter} " in top.text,
+    )
     while True:
         number = top.number + rows.line_num + 1
         try:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import SidelightError
-from ..post import optional
+from ..post import as_whole, optional
 from ..tags import join_tokens, tags_to_spans
 from .reading import Reading
 
@@ -33,7 +33,7 @@ def as_native(row: dict[str, Any], reading: Reading) -> dict[str, Any]:
 
 
 def _name(tag: Any, reading: Reading) -> str:
-    if type(tag) is not int:
+    if type(tag := as_whole(tag)) is not int:
         return str(tag)
     if reading.tags is None and reading.unlabelled:
         return "O"

@@ -40,3 +40,14 @@ def test_the_known_faults_of_the_real_corpora_are_found(shared_data):
     )
     assert "skateboard in the snow' stands for 358 different posts" in printed
     assert "213 of 217 pairs are related" in check(shared_data / "mnre", "mnre_test.txt")
+
+
+def test_labels_that_differ_only_in_spelling_are_found():
+    posts = [Post(f"{n}", entities=(Entity(0, 1, own),)) for n, own in enumerate(["PER", "per."])]
+    (finding,) = findings({"train": posts}, Survey())
+    assert "entity PER and the entity per. are learnt as different labels" in finding
+
+
+def test_an_empty_export_is_not_converted_in_silence(tmp_path):
+    (tmp_path / "export").touch()
+    assert "holds no posts" in sidelight("convert", tmp_path / "export").error

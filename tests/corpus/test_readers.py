@@ -197,6 +197,11 @@ def test_doccano_counts_utf16_units_and_names_entities_by_id(read):
     [
         ("# exported today\nID,Text,\n1,a,\n", "id,text\n1,a\n"),
         ("# id = 1\n# B-X\n", "#\tB-X\n"),
+        ("// exported\n" + SAMPLES["tokens"], SAMPLES["tokens"]),
+        ("```csv\nid,text\n1,a\n```\n", "id,text\n1,a\n"),
+        ('id, text\n1, "a, b"\n', 'id,text\n1,"a, b"\n'),
+        (SAMPLES["pairs"].replace("2", "2.0").replace("0,", "'0',"), SAMPLES["pairs"]),
+        (SAMPLES["doccano"].replace("3", '"3"'), SAMPLES["doccano"]),
         (SAMPLES["native"].replace("3", "3.0").replace("PER", " PER "), SAMPLES["native"]),
     ],
 )
@@ -224,7 +229,7 @@ def test_label_studio_rules_are_applied_and_counted(read):
             {"result": [*ends, arrow("left", "r"), arrow("right")]},
             image="/data/local-files/?d=x/a%20b.jpg",
         ),
-        task({"result": [*ends, arrow("bi", "r")]}),
+        task({"result": [*ends, arrow("bi", "r"), ends[0] | {"type": "hypertextlabels"}]}),
         task({"result": ends, "was_cancelled": True}),
         task(),
         task({"result": [span("a", 3, 6, "PER", text="Ann")]}, text="😀 Ann x"),
@@ -235,7 +240,7 @@ def test_label_studio_rules_are_applied_and_counted(read):
     assert (left.image, triples(left)) == ("a b.jpg", [("Bo", "r", "Ann")])
     assert triples(both) == [("Ann", "r", "Bo"), ("Bo", "r", "Ann")]
     assert names(old) == names(new) == [("Ann", "PER")]
-    assert sorted((+reading.notes).values()) == [1, 1, 1, 1]
+    assert sorted((+reading.notes).values()) == [1, 1, 1, 1, 1]
     assert len(read(json.dumps(tasks), Reading(unlabelled=True))) == 6
 
 

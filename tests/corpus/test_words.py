@@ -21,7 +21,7 @@ def test_raw_and_tokenised_text_give_the_same_words(raw, tokenised):
 
 def test_words_keep_their_marks_and_digits():
     assert split_words("Zoe\u0308 हिन्दी 2017 in 東京").spellings == [
-        "Zoe\u0308",
+        "Zoë",
         "हिन्दी",
         "2017",
         "in",

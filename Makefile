@@ -10,7 +10,7 @@ PRESET ?= deha-paper
 DIR ?= paper-run/$(PRESET)
 INIT ?=
 
-.PHONY: demo test lint install faiss-gpu paper paper-test
+.PHONY: demo test kills bench bench-gpu lint install faiss-gpu paper paper-test
 
 demo: install
 	@# DVC needs a git repository, which a downloaded zip lacks.
@@ -19,7 +19,11 @@ demo: install
 	@$(RUN) sidelight metrics
 
 test: install
-	$(RUN) pytest
+	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
+
+# `make test` has one such run.
+kills: install
+	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 tests/stages/test_kills.py --killed-runs 10
 
 lint: install
 	$(RUN) ruff check .

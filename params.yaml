@@ -28,6 +28,7 @@ captions:
   prompt: Write a short caption for this image.
   max_tokens: 24
   beams: 1
+  precision: half # the lowest that it may use: int8, half or float32
 
 regions:
   backend: detr # torchvision, or detectron2
@@ -35,6 +36,7 @@ regions:
   weights: null # Faster R-CNN only: a checkpoint file, in place of the download
   top_k: 3
   size: 800
+  precision: half
 
 region_captions:
   backend: label # the detector's class name; or transformers, or ofa
@@ -42,21 +44,25 @@ region_captions:
   prompt: Write a short caption for this image.
   max_tokens: 24
   beams: 1
+  precision: half
 
 grids:
   backend: timm
   model: timm/resnet50.a1_in1k
   size: 512 # gives a 64×64 grid
   channels: 64
+  precision: int8
 
 vit:
   backend: transformers
   model: google/vit-base-patch16-224
+  precision: int8
 
 caption_vectors:
   backend: transformers
   model: albert/albert-base-v2
   max_tokens: 64
+  precision: half
 
 words:
   backend: embeddings
@@ -104,6 +110,8 @@ train:
   picture_dropout: 0.1 # so that the model also learns to do without a picture
   evaluate_from: 1
   device: auto
+  precision: auto # bfloat16 on a GPU that has it, otherwise float32
+  cuda_graphs: false
 
 evaluate:
   seed: 0

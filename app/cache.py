@@ -1,7 +1,11 @@
 """`sidelight cache`: the size of the shared cache, and clearing it."""
 
+import errno
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..corpus.files import cache_folder
 from ..evaluation.tables import format_table
@@ -18,8 +22,19 @@ def describe_cache() -> str:
 def clear_features() -> None:
     """Only what can be computed again. Corpora and weights may have been put there by hand."""
     if (features := cache_folder() / "features").exists():
-        shutil.rmtree(features)
+        shutil.rmtree(features, onerror=_raise_unless_in_use)
+
+
+def _raise_unless_in_use(function: Any, path: str, details: Any) -> None:
+    """Another project may be adding and renaming files."""
+    if details[1].errno not in (errno.ENOENT, errno.ENOTEMPTY):
+        raise details[1]
 
 
 def _size(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    size = 0
+    for parent, _, files in os.walk(folder):
+        for file in files:
+            with suppress(FileNotFoundError):
+                size += Path(parent, file).stat().st_size
+    return size

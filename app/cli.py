@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..corpus.errors import SidelightError
+from .process import tune_process
 
 app = typer.Typer(
     help="Entities and relations from posts that come with a picture.",
@@ -232,6 +233,19 @@ def serve(
 
 
 @app.command()
+def export(
+    model: ModelName,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    trust_code: TrustCode = False,
+) -> None:
+    """Write a faster model for CPUs, which works wherever the first one does."""
+    from .export import export_model
+
+    export_model(model, folder, trust_code=trust_code)
+    log.info("Wrote %s. Its scores may differ a little: check with `sidelight score`.", folder)
+
+
+@app.command()
 def ablate(
     paper: Literal["deha", "vdain"],
     seeds: Annotated[str, typer.Option(help="By default, VDAIN's five.")] = "1,56,3452,4477,1234",
@@ -290,6 +304,7 @@ def log_to_standard_error() -> None:
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # pyright: ignore[reportAttributeAccessIssue]
     log_to_standard_error()
+    tune_process()
     try:
         app()
     except SidelightError as error:

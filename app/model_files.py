@@ -25,7 +25,9 @@ def find_model(name: str | os.PathLike[str]) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"]))
+        return Path(
+            snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors", "*.onnx"])
+        )
     except Exception as error:
         raise SidelightError(
             f"{name} is no folder here, and cannot be downloaded from Hugging Face "

@@ -115,12 +115,18 @@ class ExampleMaker:
                     yield source, target, marked.get(ends, 0)
 
 
+def filler(model: Model) -> Example:
+    """Fills a batch up, and enters no loss."""
+    return Example(model.passage(split_words("."), None), "")
+
+
 def collate_targets(examples: Sequence[Example], device: torch.device) -> Targets:
     tags = [example.tags or [0] * len(example.passage.pieces) for example in examples]
     pairs = [(place, *pair) for place, example in enumerate(examples) for pair in example.pairs]
     return Targets(
         tags=move(pad(tags), device),
         tagged=move(torch.tensor([example.tags is not None for example in examples]), device),
+        real=move(torch.tensor([bool(own.tags or own.pairs) for own in examples]), device),
         pairs=collate_pairs([pair[:3] for pair in pairs], device),
         relations=move(torch.tensor([pair[3] for pair in pairs], dtype=torch.long), device),
     )

@@ -14,6 +14,7 @@ from ..corpus.errors import SidelightError
 from ..corpus.files import read_versioned, replacing, write_json, write_text
 from ..corpus.words import Words
 from ..features.words import Lexicon
+from ..models.exported import ExportedLayers
 from ..models.inputs import Batch
 from ..models.network import Network
 from ..models.relations import MarkerHead
@@ -43,6 +44,10 @@ class Model:
         return next(self.network.parameters()).device
 
     @property
+    def is_exported(self) -> bool:
+        return isinstance(self.network.encoder.transformer.encoder, ExportedLayers)
+
+    @property
     def room(self) -> int:
         """How many tokens a window holds between its first and its last."""
         return min(self.network.settings.window, self.network.encoder.max_tokens) - 2
@@ -59,8 +64,8 @@ class Model:
     def collate(self, passages: Sequence[Passage], pictures: PictureTable) -> Batch:
         return collate(passages, self.speller, self.room, pictures)
 
-    def save(self, folder: Path) -> None:
-        network = save_network(self.network, folder)
+    def save(self, folder: Path, *, exported: bool = False) -> None:
+        network = save_network(self.network, folder) | {"exported": exported}
         write_text(folder / _TOKENIZER, self.speller.tokenizer.to_str())
         if self.lexicon:
             with replacing(folder / _LEXICON) as scratch:
@@ -88,7 +93,10 @@ class Model:
             raise SidelightError(
                 f"{folder} is not a whole model ({str(error)[:300]}). Copy or train it again."
             ) from None
-        return cls(network.to(device), speller, lexicon, extractors)
+        model = cls(network, speller, lexicon, extractors)
+        if not model.is_exported:  # Which runs on the CPU, whatever else there is.
+            network.to(device)
+        return model
 
 
 def _read_tokenizer(path: Path) -> Tokenizer:

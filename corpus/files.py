@@ -1,18 +1,23 @@
 """Files that are whole or absent, their hashes, and the cache folder that projects share."""
 
+import errno
 import hashlib
 import json
 import os
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+from tqdm import tqdm
 
 from .errors import SidelightError
+
+_FACTS_AT_ONCE = 256
 
 
 def cache_folder() -> Path:
@@ -28,8 +33,21 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except Exception as error:
+        # HDF5, FAISS and safetensors each have their own error for it.
+        if os.strerror(errno.ENOSPC) in str(error):
+            raise SidelightError(
+                f"The disk is full, so {path} was not written. Make room, and run again."
+            ) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def without_place(name: str) -> str:
+    """A name as an artifact may hold it: of an absolute path, only the last part."""
+    path = Path(name).expanduser()
+    return f"./{path.name}" if path.is_absolute() else name
 
 
 def write_text(path: Path, text: str) -> None:
@@ -72,27 +90,42 @@ def hash_file(path: Path) -> str:
 def remembered(table: str) -> Iterator[sqlite3.Connection]:
     """A key-value table in the cache, for facts that are slow to find again."""
     cache_folder().mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(cache_folder() / "files.sqlite", timeout=120)) as connection:
-        connection.execute(f"create table if not exists {table} (key text primary key, value text)")
-        with connection:
+    path = cache_folder() / "files.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=120)) as connection, connection:
+            connection.execute(
+                f"create table if not exists {table} (key text primary key, value text)"
+            )
             yield connection
+    except sqlite3.DatabaseError as error:
+        raise SidelightError(
+            f"{path} cannot be used ({error}). Make room on its disk, or delete it."
+        ) from None
+
+
+def find_once(table: str, files: Mapping[str, Path], find: Callable[[Path], str]) -> dict[str, str]:
+    """A fact of each file, by its key. What is found is kept as it goes, so a stop loses little."""
+    with remembered(table) as known:
+        query = f"select key, value from {table} where key = ?"
+        facts = dict(row for key in files for row in known.execute(query, [key]))
+    unseen = [key for key in files if key not in facts]
+    with ThreadPoolExecutor(4) as pool, tqdm(desc=table, total=len(unseen), delay=2) as bar:
+        for keys in (unseen[n : n + _FACTS_AT_ONCE] for n in range(0, len(unseen), _FACTS_AT_ONCE)):
+            fresh = dict(zip(keys, pool.map(find, map(files.__getitem__, keys)), strict=True))
+            with remembered(table) as known:
+                known.executemany(f"replace into {table} values (?, ?)", fresh.items())
+            facts |= fresh
+            bar.update(len(fresh))
+    return facts
 
 
 def hash_files(paths: Iterable[Path]) -> list[str]:
     """Hash files, reading only those that changed since they were last hashed."""
-    hashes: list[str] = []
-    fresh: list[tuple[str, str]] = []
-    with remembered("hashes") as known:
-        for path in paths:
-            stat = path.stat()
-            # ctime catches an edit that restores the size and the modification time.
-            key = digest([str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-            row = known.execute("select value from hashes where key = ?", [key]).fetchone()
-            hashes.append(row[0] if row else hash_file(path))
-            if not row:
-                fresh.append((key, hashes[-1]))
-        known.executemany("insert or replace into hashes values (?, ?)", fresh)
-    return hashes
+    states = [(path, path.stat()) for path in paths]
+    # ctime catches an edit that restores the size and the modification time.
+    keys = [digest([str(p.absolute()), s.st_size, s.st_mtime_ns, s.st_ctime_ns]) for p, s in states]
+    found = find_once("hashes", {k: p for k, (p, _) in zip(keys, states, strict=True)}, hash_file)
+    return [found[key] for key in keys]
 
 
 def hash_path(path: Path) -> str:

@@ -3,6 +3,7 @@
 import io
 import os
 import warnings
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from .names import NameIndex
 MAX_PIXELS = 100_000_000
 # Above what any extractor reads, so that a large photo is not carried around whole.
 LONGEST_SIDE = 2048
+_ENOUGH = 1400
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
 
 PictureSource = str | os.PathLike[str] | bytes | Image.Image
@@ -37,6 +39,9 @@ def open_picture(source: PictureSource) -> Image.Image:
                 picture = Image.open(file, formats=FORMATS)
             if picture.width * picture.height > MAX_PIXELS:
                 raise BadPicture(source, too_large)
+            if picture is not source:  # A large JPEG decodes much faster at a half or a quarter.
+                share = min(1, _ENOUGH / max(picture.size))
+                picture.draft(None, (ceil(share * picture.width), ceil(share * picture.height)))
             picture = _to_rgb(ImageOps.exif_transpose(picture))
     except Image.DecompressionBombError:
         raise BadPicture(source, too_large) from None

@@ -1,14 +1,11 @@
 """Which of a corpus's pictures are there, with their hashes, and which are missing or broken."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tqdm import tqdm
-
 from .errors import SidelightError
-from .files import hash_files, remembered
+from .files import find_once, hash_files
 from .pictures import BadPicture, PictureFolder, open_picture
 
 MISSING = "it is missing"
@@ -39,27 +36,14 @@ def survey_pictures(names: Iterable[str], root: Path) -> Survey:
         except SidelightError as error:
             survey.problems[name] = str(error)
     hashes = dict(zip(found, hash_files(root / file for file in found.values()), strict=True))
-    damage = _find_damage({hashes[name]: root / file for name, file in found.items()})
+    # Each is decoded once in its life, so that a truncated one shows before any model runs.
+    damage = find_once("damage", {hashes[n]: root / file for n, file in found.items()}, _damage)
     for name, file in found.items():
         if damage[hashes[name]]:
             survey.problems[name] = damage[hashes[name]]
         else:
             survey.files[name], survey.hashes[name] = file, hashes[name]
     return survey
-
-
-def _find_damage(paths: dict[str, Path]) -> dict[str, str]:
-    """Decode each picture once in its life, so that a truncated one shows before any model runs."""
-    with remembered("damage") as known:
-        query = "select key, value from damage where key = ?"
-        damage = dict(row for key in paths for row in known.execute(query, [key]))
-        unseen = [key for key in paths if key not in damage]
-        with ThreadPoolExecutor(4) as pool:
-            reasons = pool.map(_damage, (paths[key] for key in unseen))
-            progress = tqdm(reasons, "checking pictures", len(unseen), delay=2)
-            fresh = dict(zip(unseen, progress, strict=True))
-        known.executemany("insert or replace into damage values (?, ?)", fresh.items())
-    return damage | fresh
 
 
 def _damage(path: Path) -> str:

@@ -6,14 +6,17 @@ from pathlib import Path
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from .pretrained import best_device, load_pretrained
+from .pretrained import load_pretrained
 from .record import Extract, Record
+from .runtime import Runtime
 from .settings import CaptionVectorsSettings
 from .weights import loading
 
 
 def load(settings: CaptionVectorsSettings, weights: Path) -> Extract:
-    model = load_pretrained(AutoModel, weights, "caption_vectors.model").to(best_device())
+    runtime = Runtime.of(settings.precision)
+    model = runtime.place(load_pretrained(AutoModel, weights, "caption_vectors.model"))
+    runtime.pack_linears(model)
     with loading(weights, "caption_vectors.model"):
         tokenizer = AutoTokenizer.from_pretrained(weights, trust_remote_code=False)
 
@@ -24,7 +27,7 @@ def load(settings: CaptionVectorsSettings, weights: Path) -> Extract:
         # Captions of one length go together, so that nothing is padded.
         for length in {len(own) for own in ids}:
             places = [place for place, own in enumerate(ids) if len(own) == length]
-            tokens = torch.tensor([ids[place] for place in places], device=model.device)
+            tokens = torch.tensor([ids[place] for place in places], device=runtime.device)
             vectors = model(input_ids=tokens).last_hidden_state.half().cpu().numpy()
             records |= {place: {"vectors": own} for place, own in zip(places, vectors, strict=True)}
         return [records[place] for place in range(len(ids))]

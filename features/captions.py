@@ -7,10 +7,12 @@ from typing import Any
 
 import torch
 from PIL import Image
+from torch import Tensor
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from .pretrained import best_device, load_pretrained
 from .record import Extract, Record, View, text_record
+from .runtime import Runtime
 from .settings import CaptionerSettings, CaptionsSettings, RegionCaptionsSettings
 from .weights import loading
 
@@ -22,7 +24,14 @@ class TransformersCaptioner:
 
     def __init__(self, settings: CaptionerSettings, folder: Path, setting: str) -> None:
         self.settings = settings
-        self.model = load_pretrained(AutoModelForImageTextToText, folder, setting).to(best_device())
+        self.runtime = Runtime.of(settings.precision)
+        self.model = self.runtime.place(
+            load_pretrained(AutoModelForImageTextToText, folder, setting)
+        )
+        # Other families read their layers' weights directly, or have not been checked in 8 bits.
+        if self.model.config.model_type in ("idefics3", "smolvlm"):
+            self.runtime.quantise_linears(self.model.model.vision_model)
+            self.runtime.pack_linears(self.model)
         self.prompt = None
         with loading(folder, setting):
             self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
@@ -49,18 +58,25 @@ class TransformersCaptioner:
             )
         else:
             inputs = self.processor(images=list(pictures), return_tensors="pt")
+        echoed = self.prompt and not self.model.config.is_encoder_decoder
+        start = inputs["input_ids"].shape[1] if echoed else 0
+
+        def texts(tokens: Tensor) -> list[str]:
+            return self.processor.batch_decode(tokens[:, start:], skip_special_tokens=True)
+
+        def past_a_sentence(tokens: Tensor, *_: Any, **__: Any) -> Tensor:
+            ended = [first_sentence(text) != text.strip() for text in texts(tokens)]
+            return torch.tensor(ended, device=tokens.device)
+
         tokens = self.model.generate(
-            **inputs.to(self.model.device),
+            **inputs.to(device=self.runtime.device, dtype=self.runtime.dtype),
+            # With several beams, what follows the sentence still decides among them.
+            stopping_criteria=[past_a_sentence] if self.settings.beams == 1 else [],
             max_new_tokens=self.settings.max_tokens,
             num_beams=self.settings.beams,
             do_sample=False,
         )
-        if self.prompt and not self.model.config.is_encoder_decoder:
-            tokens = tokens[:, inputs["input_ids"].shape[1] :]
-        return [
-            first_sentence(text)
-            for text in self.processor.batch_decode(tokens, skip_special_tokens=True)
-        ]
+        return [first_sentence(text) for text in texts(tokens)]
 
 
 def first_sentence(text: str) -> str:

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 
 from ..corpus.errors import SidelightError
+from ..corpus.files import without_place
 from . import settings as sections
 from .record import Extract, Record
-from .weights import model_folder, revision_of
+from .weights import model_folder, own_weights, revision_of
 
 
 @dataclass(frozen=True)
 class _Kind:
     settings: type[sections.ExtractorSettings]
     module: str
-    # Above 1 only where a batch is much faster, since the last bits can depend on the batch.
-    batch_size: int = 1
+    batch_size: int = 16
 
 
 # Each module has `load(settings, weights)`, and is imported only when there is work for it.
 EXTRACTORS = {
     "thumbnails": _Kind(sections.ThumbnailsSettings, "thumbnails"),
-    "captions": _Kind(sections.CaptionsSettings, "captions", batch_size=4),
+    "captions": _Kind(sections.CaptionsSettings, "captions"),
     "regions": _Kind(sections.RegionsSettings, "regions"),
     "region_captions": _Kind(sections.RegionCaptionsSettings, "captions"),
     "grids": _Kind(sections.GridsSettings, "grids"),
@@ -47,13 +47,15 @@ class Recipe:
     def resolve(cls, stage: str, settings: Any, revision: str | None = None) -> "Recipe":
         """Find the weights, downloading them if need be. With `revision`, only that one will do."""
         if settings.backend in _WITHOUT_WEIGHTS:
-            return cls(stage, settings, None, None)
-        if settings.backend in ("torchvision", "detectron2"):
+            # With imported captions, prediction must still find the user's own captioner.
+            own = Path(settings.model).expanduser() if settings.backend == "file" else None
+            return cls(stage, settings, None, revision_of(own) if own and own.is_dir() else None)
+        if known := own_weights(revision):
+            weights = known
+        elif settings.backend in ("torchvision", "detectron2"):
             weights = import_module(f".detectors.{settings.backend}", __package__).find(settings)
         else:
-            # A folder's revision is a hash of ours, which the hub does not know.
-            commit = revision if revision and len(revision) == 40 else None
-            weights = model_folder(settings.model, f"{stage}.model", commit)
+            weights = model_folder(settings.model, f"{stage}.model", revision)
         found = revision_of(weights)
         if revision not in (None, found):
             raise SidelightError(
@@ -72,6 +74,9 @@ class Recipe:
     def origin(self) -> dict[str, Any]:
         """What a feature file or a model records about its extractor."""
         settings = self.settings.model_dump()
+        for key in ("model", "weights"):
+            if settings.get(key):
+                settings[key] = without_place(settings[key])
         if settings.get("file"):
             settings["file"] = Path(settings["file"]).name
         return {"version": self.settings.version, "revision": self.revision, "settings": settings}
@@ -95,6 +100,7 @@ class Recipe:
         if not all(np.isfinite(own).all() for own in record.values() if own.dtype.kind == "f"):
             raise SidelightError(
                 f"{self.weights} gives {self.stage} features that are not numbers, or too large "
-                "for half precision. Check that these are trained weights."
+                "for half precision. Check that these are trained weights, or set "
+                f"{self.stage}.precision to float32."
             )
         return record

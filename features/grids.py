@@ -13,12 +13,12 @@ import timm
 import torch
 from timm.data import resolve_model_data_config
 from timm.models.resnet import ResNet
-from torch import nn
+from torch import Tensor, nn
 from torchvision.transforms.v2 import functional as transforms
 
 from ..corpus.errors import SidelightError
-from .pretrained import best_device
 from .record import Extract, Record, View
+from .runtime import Runtime
 from .settings import GridsSettings
 from .weights import loading
 
@@ -40,7 +40,7 @@ def dilate(stage: nn.Sequential) -> None:
                 module.dilation = module.padding = (2, 2)
 
 
-def fixed_basis(width: int, channels: int) -> torch.Tensor:
+def fixed_basis(width: int, channels: int) -> Tensor:
     """Orthonormal rows (channels, width) that depend on no corpus: a DCT with random signs."""
     # RandomState's stream, unlike Generator's, is promised never to change.
     signs = np.random.RandomState(0).choice([-1, 1], width)
@@ -49,7 +49,7 @@ def fixed_basis(width: int, channels: int) -> torch.Tensor:
     return torch.from_numpy(rows / np.linalg.norm(rows, axis=1, keepdims=True)).float()
 
 
-def quantise(cells: torch.Tensor) -> Record:
+def quantise(cells: Tensor) -> Record:
     """To 8 bits, over each channel's own range: cells ≈ low + step × grid."""
     low = cells.amin(dim=0)
     step = ((cells.amax(dim=0) - low) / 255).clamp(min=1e-8)
@@ -65,30 +65,31 @@ def load(settings: GridsSettings, weights: Path) -> Extract:
         if not issubclass(type(model), ResNet):
             raise ValueError("it is not one of timm's ResNets")
         dilate(model.layer3)
-    device = best_device()
-    model.to(device, memory_format=torch.channels_last)
+    runtime = Runtime.of(settings.precision)
+    runtime.place(model)
+    # The early stages lose too much in 8 bits, and these two do most of the work.
+    runtime.quantise_convolutions(model.layer3, model.layer4)
     statistics = resolve_model_data_config(model)
     width = int(model.feature_info[-2]["num_chs"])
     if settings.channels > width:
         raise SidelightError(
             f"grids.channels is {settings.channels}, but this ResNet's grid has {width}. Lower it."
         )
-    basis = fixed_basis(width, settings.channels).to(device)
+    basis = fixed_basis(width, settings.channels).to(runtime.device)
     stem = nn.Sequential(*(model.get_submodule(name) for name in _BEFORE_GRID))
     last_stage = model.get_submodule("layer4")
 
-    @torch.inference_mode()
-    def describe(view: View) -> Record:
+    def prepare(view: View) -> Tensor:
         pixels = transforms.pil_to_tensor(view.picture.resize((settings.size, settings.size)))
-        pixels = transforms.normalize(
-            pixels.to(device) / 255, statistics["mean"], statistics["std"]
-        )
-        grid = stem(pixels[None].contiguous(memory_format=torch.channels_last))
-        scene = last_stage(grid[:, :, ::2, ::2]).mean(dim=(2, 3))  # (1, wider)
-        cells = grid[0].flatten(1).T @ basis.T  # (cells, channels)
-        return {"scene": scene.half().cpu().numpy(), **quantise(cells)}
+        return transforms.normalize(pixels[None] / 255, statistics["mean"], statistics["std"])
+
+    def describe(pixels: Tensor) -> list[Record]:
+        grids = stem(pixels)
+        scenes = last_stage(grids[:, :, ::2, ::2]).float().mean(dim=(2, 3)).half().cpu().numpy()
+        cells = grids.flatten(2).mT.float() @ basis.T  # (pictures, cells, channels)
+        return [{"scene": scenes[[n]], **quantise(own)} for n, own in enumerate(cells)]
 
     def extract(views: Sequence[View]) -> list[Record]:
-        return [describe(view) for view in views]
+        return [record for (record,) in runtime.in_batches(views, prepare, describe)]
 
     return extract

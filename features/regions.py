@@ -26,6 +26,7 @@ def load(settings: RegionsSettings, weights: Path) -> Extract:
     detect: Detector = backend.load(settings, weights)
 
     def extract(views: Sequence[View]) -> list[Record]:
-        return [top_regions(detect(view.picture), settings.top_k) for view in views]
+        found = detect([view.picture for view in views])
+        return [top_regions(own, settings.top_k) for own in found]
 
     return extract

@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from ..corpus.section import Section
 
+# The lowest that an extractor may use. features/runtime.py picks what the machine has.
+Precision = Literal["float32", "half", "int8"]
+
 
 class ExtractorSettings(Section):
     # Raise it with any change of code that changes the stage's results. It keys the cache and
@@ -23,6 +26,7 @@ class CaptionerSettings(ExtractorSettings):
     prompt: str = "Write a short caption for this image."
     max_tokens: int = Field(default=24, ge=1, le=256)
     beams: int = Field(default=1, ge=1, le=16)
+    precision: Precision = "half"
 
 
 class CaptionsSettings(CaptionerSettings):
@@ -44,6 +48,7 @@ class RegionsSettings(ExtractorSettings):
     weights: str | None = None
     top_k: int = Field(default=3, ge=1, le=100)
     size: int = Field(default=800, ge=32, le=2048)
+    precision: Precision = "half"
 
     @model_validator(mode="after")
     def _weights_go_with_faster_rcnn(self) -> Self:
@@ -61,17 +66,20 @@ class GridsSettings(ExtractorSettings):
     model: str = "timm/resnet50.a1_in1k"
     size: int = Field(default=512, ge=32, le=2048, multiple_of=32)
     channels: int = Field(default=64, ge=1)
+    precision: Precision = "int8"
 
 
 class VitSettings(ExtractorSettings):
     backend: Literal["transformers", "none"] = "transformers"
     model: str = "google/vit-base-patch16-224"
+    precision: Precision = "int8"
 
 
 class CaptionVectorsSettings(ExtractorSettings):
     backend: Literal["transformers", "none"] = "transformers"
     model: str = "albert/albert-base-v2"
     max_tokens: int = Field(default=64, ge=3, le=512)
+    precision: Literal["float32", "half"] = "half"
 
 
 class WordsSettings(Section):

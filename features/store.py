@@ -4,6 +4,7 @@
 `offsets` at which each record starts.
 """
 
+import io
 import json
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -23,18 +24,38 @@ _BLOCK = 64
 _CHUNK_BYTES = 1 << 16
 
 
+class _Disk(io.FileIO):
+    """Keeps a failed write from HDF5, which would ignore it or crash, and raises it at the end."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def __exit__(self, *details: Any) -> None:
+        super().__exit__(*details)
+        if self.error:
+            raise self.error
+
+
 def write_store(
     path: Path, origin: dict[str, Any], keys: Sequence[str], records: Iterable[Record]
 ) -> None:
     """`origin` says what made the features; `records` come in the order of `keys`."""
-    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
+    with replacing(path) as scratch, _Disk(scratch, "w+") as disk, h5py.File(disk, "w") as file:
         file.attrs["version"] = VERSION
         file.attrs["stage"] = path.stem
         file.attrs["origin"] = json.dumps(origin, sort_keys=True)
         file.create_dataset("keys", data=list(keys), shape=len(keys), dtype=h5py.string_dtype())
         sizes: dict[str, list[int]] = {}
         remaining = iter(records)
-        while block := list(islice(remaining, _BLOCK)):
+        while not disk.error and (block := list(islice(remaining, _BLOCK))):
             for name in sorted(block[0]):
                 sizes.setdefault(name, [0]).extend(len(record[name]) for record in block)
                 _append(file, f"{name}/rows", np.concatenate([record[name] for record in block]))

@@ -107,12 +107,12 @@ class FeatureFiles:
 
     def visuals(self, key: str) -> Visuals:
         vectors = self.stores.get("caption_vectors")
-        return assemble(
-            self._records(key), lambda text: vectors.get(caption_key(text)) if vectors else None
-        )
+        records = {
+            stage: store.get(key, *(["features"] if stage == "regions" else []))
+            for stage, store in self.stores.items()
+        }
+        return assemble(records, lambda text: vectors.get(caption_key(text)) if vectors else None)
 
     def sighting(self, key: str) -> Sighting:
-        return describe(self._records(key))
-
-    def _records(self, key: str) -> dict[str, Record | None]:
-        return {stage: store.get(key) for stage, store in self.stores.items()}
+        readable = ("text", "boxes", "labels", "scores")
+        return describe({stage: store.get(key, *readable) for stage, store in self.stores.items()})

@@ -7,28 +7,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 from transformers import AutoImageProcessor, AutoModel
 
-from .pretrained import best_device, load_pretrained
+from .pretrained import load_pretrained
 from .record import Extract, Record, View
+from .runtime import Runtime
 from .settings import VitSettings
 from .weights import loading
 
 
 def load(settings: VitSettings, weights: Path) -> Extract:
-    model = load_pretrained(AutoModel, weights, "vit.model").to(best_device())
+    runtime = Runtime.of(settings.precision)
+    model = runtime.place(load_pretrained(AutoModel, weights, "vit.model"))
+    runtime.quantise_linears(model)
     with loading(weights, "vit.model"):
         processor: Any = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
 
-    @torch.inference_mode()
-    def pool(view: View) -> Record:
-        inputs = processor(images=[view.picture, *view.crops()], return_tensors="pt")
-        states = model(**inputs.to(model.device), output_hidden_states=True).hidden_states
-        layers = torch.stack([state.mean(dim=1) for state in states[1:]], dim=1)
-        return {"layers": layers.half().cpu().numpy()}  # (1 + crops, layers, width)
+    def prepare(view: View) -> Tensor:
+        return processor(images=[view.picture, *view.crops()], return_tensors="pt").pixel_values
+
+    def pool(pixels: Tensor) -> Any:
+        states = model(pixel_values=pixels, output_hidden_states=True).hidden_states
+        layers = torch.stack([state.float().mean(dim=1) for state in states[1:]], dim=1)
+        return layers.half().cpu().numpy()  # (pictures and crops, layers, width)
 
     def extract(views: Sequence[View]) -> list[Record]:
-        return [pool(view) for view in views]
+        return [{"layers": np.stack(own)} for own in runtime.in_batches(views, prepare, pool)]
 
     return extract

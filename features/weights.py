@@ -10,6 +10,7 @@ from ..corpus.files import hash_path, remembered
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _SUBFOLDERS = ["*/*"]
+_COMMIT = re.compile("[0-9a-f]{40}")
 
 
 def model_folder(name: str, setting: str, revision: str | None = None) -> Path:
@@ -17,6 +18,11 @@ def model_folder(name: str, setting: str, revision: str | None = None) -> Path:
     folder = Path(name).expanduser()
     if folder.is_dir():
         return folder
+    if revision and not _COMMIT.fullmatch(revision):  # Never a stranger's model of that name.
+        raise SidelightError(
+            f"The model needs the weights that were in the folder {name}, its {setting}. Put that "
+            "folder, unchanged, in the working folder."
+        )
 
     from huggingface_hub import snapshot_download
 
@@ -60,8 +66,21 @@ def model_folder(name: str, setting: str, revision: str | None = None) -> Path:
 
 def revision_of(path: Path) -> str:
     """The commit of a hub download, or the hash of the user's own file or folder."""
-    from_hub = path.parent.name == "snapshots" and re.fullmatch("[0-9a-f]{40}", path.name)
-    return path.name if from_hub else hash_path(path)
+    if path.parent.name == "snapshots" and _COMMIT.fullmatch(path.name):
+        revision = path.name
+    else:
+        revision = hash_path(path)
+    with remembered("places") as known:
+        known.execute("replace into places values (?, ?)", [revision, str(path.absolute())])
+    return revision
+
+
+def own_weights(revision: str | None) -> Path | None:
+    """Where this machine last had these weights, since artifacts hold no absolute path."""
+    with remembered("places") as known:
+        row = known.execute("select value from places where key = ?", [revision]).fetchone()
+    path = Path(row[0]) if row else None
+    return path if path and path.exists() and revision_of(path) == revision else None
 
 
 @contextmanager

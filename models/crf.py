@@ -1,12 +1,13 @@
 """The entity head: emissions and a CRF that forbids illegal tag sequences (VDAIN eq. 15-16).
 
-Parameters and Viterbi decoding are pytorch-crf's. The likelihood is ours, since it shares its
-recursion with the span probabilities, which pytorch-crf lacks.
+The parameters are pytorch-crf's. The likelihood is ours, since it shares its recursion with the
+span probabilities, which pytorch-crf lacks; and so is decoding, which it does post by post.
 """
 
+import math
 from collections.abc import Sequence
-from typing import cast
 
+import numpy as np
 import torch
 import torchcrf
 from torch import Tensor, nn
@@ -45,46 +46,54 @@ class Crf(torchcrf.CRF):
     @torch.no_grad()
     def best_spans(self, emissions: Tensor, mask: Tensor) -> list[list[tuple[Span, float]]]:
         """The spans of each post's best path, each with the probability of exactly that span."""
-        paths = self.decode(emissions, cast(torch.ByteTensor, mask))
         # Double precision: over thousands of words the sums outgrow single precision.
-        scores, start, moves, end = (
-            tensor.detach().cpu().double()
-            for tensor in (
-                emissions,
-                self.start_transitions,
-                self.transitions,
-                self.end_transitions,
-            )
-        )
-        lengths = torch.tensor([len(path) for path in paths])
+        parts = (emissions, self.start_transitions, self.transitions, self.end_transitions)
+        tensors = [part.detach().cpu().double() for part in parts]
+        lengths = mask.sum(dim=1).cpu()
         reverse = (lengths[:, None] - 1 - torch.arange(mask.shape[1])).clamp(min=0)
-        reverse = reverse[..., None].expand_as(scores)
-        forward = _path_sums(scores, start, moves)
-        backward = _path_sums(scores.gather(1, reverse), end, moves.T).gather(1, reverse)
+        reverse = reverse[..., None].expand_as(emissions)
+        forward = _path_sums(*tensors[:3]).numpy()
+        backward = _path_sums(tensors[0].gather(1, reverse), tensors[3], tensors[2].T)
+        backward = backward.gather(1, reverse).numpy()
+        scores, start, moves, end = (tensor.numpy() for tensor in tensors)
+        totals = np.logaddexp.reduce(backward[:, 0] + start, axis=1)
 
         def probability(post: int, path: list[int], span: Span) -> float:
-            tags = torch.tensor(path[span.start : span.end])
-            inside = (
-                moves[tags[:-1], tags[1:]] + scores[post, range(span.start + 1, span.end), tags[1:]]
+            inside = sum(
+                moves[path[word - 1], path[word]] + scores[post, word, path[word]]
+                for word in range(span.start + 1, span.end)
             )
             if span.end == len(path):
-                rest = end[tags[-1]]
+                rest = end[path[-1]]
             else:
-                onward = moves[tags[-1]] + backward[post, span.end]
-                onward[self.tags.index(f"I-{span.label}")] = -torch.inf  # The span ends here.
-                rest = onward.logsumexp(dim=0)
-            total = (forward[post, len(path) - 1] + end).logsumexp(dim=0)
-            return min(
-                1.0, (forward[post, span.start, tags[0]] + inside.sum() + rest - total).exp().item()
-            )
+                onward = moves[path[span.end - 1]] + backward[post, span.end]
+                onward[self.tags.index(f"I-{span.label}")] = -np.inf  # The span ends here.
+                rest = np.logaddexp.reduce(onward)
+            before = forward[post, span.start, path[span.start]]
+            return min(1.0, math.exp(before + inside + rest - totals[post]))
 
         return [
             [
                 (span, probability(post, path, span))
                 for span in tags_to_spans([self.tags[tag] for tag in path])
             ]
-            for post, path in enumerate(paths)
+            for post, path in enumerate(_viterbi(scores, start, moves, end, lengths.numpy()))
         ]
+
+
+def _viterbi(
+    scores: np.ndarray, start: np.ndarray, moves: np.ndarray, end: np.ndarray, lengths: np.ndarray
+) -> list[list[int]]:
+    posts, words, tags = scores.shape
+    best, sources = start + scores[:, 0], []
+    for word in range(1, words):
+        ways, within = best[:, :, None] + moves, (word < lengths)[:, None]
+        sources.append(np.where(within, ways.argmax(axis=1), np.arange(tags)))
+        best = np.where(within, ways.max(axis=1) + scores[:, word], best)
+    paths = [(best + end).argmax(axis=1)]
+    for source in reversed(sources):
+        paths.append(source[np.arange(posts), paths[-1]])
+    return [p[:n] for p, n in zip(np.stack(paths[::-1], axis=1).tolist(), lengths, strict=True)]
 
 
 def _path_sums(emissions: Tensor, start: Tensor, transitions: Tensor) -> Tensor:

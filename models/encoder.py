@@ -3,6 +3,7 @@
 VDAIN's eq. 12 and 14. The encoder is not copied: transformers calls our attention function.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,8 +21,8 @@ FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 
 @dataclass(frozen=True)
 class Prefix:
-    keys: Tensor  # (layers, B, slots, d)
-    values: Tensor  # (layers, B, slots, d)
+    keys: Sequence[Tensor]  # (B, slots, d) for each layer
+    values: Sequence[Tensor]
     mask: Tensor  # (B, slots)
 
 
@@ -48,7 +49,7 @@ def packed_attention(
             .unflatten(0, pack.rows.shape)
         )
 
-    def after(prefixes: Tensor, tokens: Tensor) -> Tensor:
+    def after(prefixes: Sequence[Tensor], tokens: Tensor) -> Tensor:
         own = prefixes[module.layer_idx].index_select(0, pack.owners)
         return torch.cat([own.unflatten(-1, tokens.shape[-2:]).to(tokens.dtype), tokens], dim=1)
 

@@ -63,6 +63,7 @@ class Pairs:
 class Targets:
     tags: Tensor  # (B, n)
     tagged: Tensor  # (B): whether the post has tags to learn from
+    real: Tensor  # (B): False where a row only fills the batch up
     pairs: Pairs
     relations: Tensor  # (pairs): the relation head's class
 

@@ -2,6 +2,8 @@
 
 from torch import Tensor
 
+from .workers import divisor
+
 # Finite, so that a row with nothing present gives no NaN, and within half precision's range.
 ABSENT = -1e4
 
@@ -13,8 +15,8 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
 
 
 def masked_average(values: Tensor, mask: Tensor) -> Tensor:
-    """The mean of all kept entries."""
-    return values.masked_fill(~mask, 0).sum() / mask.sum().clamp(min=1)
+    """A loss: the mean of all kept entries, those of other workers included."""
+    return values.masked_fill(~mask, 0).sum() / divisor(mask.sum())
 
 
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ from .relations import MarkerHead, PairHead
 from .settings import ModelSettings
 from .shapes import Labels, Widths
 from .vdain.prefix import VdainPrefix
+from .workers import divisor
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Network(nn.Module):
         if self.relations:
             logits = self.relations(fused.states, targets.pairs)
             total = F.cross_entropy(logits, targets.relations, reduction="sum")
-            parts["relations"] = total / len(batch.mask)
+            parts["relations"] = total / divisor(targets.real.sum())
         return Losses(parts, fused.counts)
 
 

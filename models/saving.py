@@ -1,4 +1,4 @@
-"""A network to and from a folder of safetensors and JSON. Nothing is pickled."""
+"""A network to and from a folder of safetensors, JSON and perhaps ONNX. Nothing is pickled."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -10,8 +10,9 @@ from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
 from ..corpus.errors import SidelightError
-from ..corpus.files import replacing
+from ..corpus.files import replacing, without_place
 from .encoder import FAMILIES
+from .exported import LAYERS, ExportedLayers
 from .network import Network
 from .settings import ModelSettings
 from .shapes import Labels, Widths
@@ -26,7 +27,8 @@ def save_network(network: Network, folder: Path) -> dict[str, Any]:
         save_file(state, scratch)
     encoder = network.encoder.transformer.config.to_dict()
     return {
-        "settings": network.settings.model_dump(),
+        "settings": network.settings.model_dump()
+        | {"encoder": without_place(network.settings.encoder)},
         "labels": asdict(network.labels),
         "widths": asdict(network.widths),
         "encoder": {key: value for key, value in encoder.items() if not key.startswith("_")},
@@ -59,5 +61,7 @@ def load_network(
         widths=Widths(**description["widths"]),
         word_vectors=word_vectors,
     )
+    if description.get("exported"):
+        transformer.encoder = ExportedLayers(folder / LAYERS)
     network.load_state_dict(load_file(folder / WEIGHTS))
     return network.eval()

@@ -10,6 +10,7 @@ region_captions:
 grids:
   model: timm/resnet101.tv_in1k
   channels: 1024 # the full width: 4 MiB a picture
+  precision: float32
 vit:
   backend: none
 caption_vectors:

@@ -14,6 +14,10 @@ region_captions:
   beams: 5
 grids:
   backend: none
+vit:
+  precision: float32
+caption_vectors:
+  precision: float32
 words:
   backend: none
 bank:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..features.cache import Job
+from ..features.jobs import Job
 from ..features.store import Store
 from ..features.visuals import caption_key, texts_of
 from . import layout

@@ -1,15 +1,17 @@
 """What the picture stages share: find each picture, go through the cache, write the store."""
 
+import hashlib
 from functools import partial
 from pathlib import Path
 
 from ..corpus.benchmarks import locate
 from ..corpus.catalogue import Catalogue
 from ..corpus.errors import SidelightError
-from ..corpus.files import digest, hash_file
+from ..corpus.files import digest
 from ..corpus.pictures import open_picture
-from ..features.cache import Job, cached_records
+from ..features.cache import cached_records
 from ..features.extractors import Recipe
+from ..features.jobs import Job
 from ..features.record import Record, View
 from ..features.store import Store, write_store
 from . import layout
@@ -21,14 +23,14 @@ def extract_pictures(stage: str, params: Params, *, with_boxes: bool = False) ->
     catalogue = Catalogue.load(layout.PICTURES)
     keys = catalogue.with_pixels if params.is_on(stage) else []
     files = Index.load(layout.INDEX).pictures.files
-    folder = Path(locate(params.corpus, pictures=False).images or "")
+    folder = Path(locate(params.corpus, pictures=False).images or "").absolute()
     regions = Store(layout.features("regions")) if with_boxes else None
     jobs = {}
     for key in keys:
         found = regions.get(key, "boxes") if regions else None
         content = digest([key, found["boxes"].tolist()]) if found else key
-        path = folder / files[catalogue.names[key][0]]
-        jobs[key] = Job(content, partial(_view, path, key, found))
+        read = partial(_read, folder, files[catalogue.names[key][0]], key, found)
+        jobs[key] = Job(content, read, _view)
     write_features(stage, params, jobs)
 
 
@@ -46,12 +48,18 @@ def write_ready(stage: str, params: Params, records: dict[str, Record]) -> None:
     write_store(layout.features(stage), origin, list(records), records.values())
 
 
-def _view(path: Path, key: str, regions: Record | None) -> View:
+def _read(folder: Path, file: str, key: str, regions: Record | None) -> tuple[bytes, Record | None]:
+    path = folder / file
     if not path.is_file():
         raise SidelightError(
             f"{path} is not here, and this stage has no features of it in the cache. Put the "
             "pictures back, or undo the change that made the stage run and `dvc checkout`."
         )
-    if hash_file(path) != key:
+    encoded = path.read_bytes()
+    if hashlib.sha256(encoded).hexdigest() != key:
         raise SidelightError(f"{path} changed after `sources` read it. Run `dvc repro` again.")
-    return View.of(open_picture(path), regions)
+    return encoded, regions
+
+
+def _view(read: tuple[bytes, Record | None]) -> View:
+    return View.of(open_picture(read[0]), read[1])

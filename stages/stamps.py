@@ -40,7 +40,11 @@ OWN_FILES = {
 
 
 def write_stamps(index: Index) -> None:
-    versions: dict[str, object] = {name: kind.settings.version for name, kind in EXTRACTORS.items()}
+    # The defaults too, since DVC sees only the keys that a project's params.yaml has.
+    versions: dict[str, object] = {
+        name: [kind.settings.version, kind.settings().model_dump()]
+        for name, kind in EXTRACTORS.items()
+    }
     for stage, parts in CODE.items():
         files = [file for part in [*parts, f"stages/{stage}.py"] for file in _source_files(part)]
         versions[stage] = [file.read_text(encoding="utf-8") for file in files]

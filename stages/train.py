@@ -20,6 +20,8 @@ from ..training.assembly import new_model, open_features
 from ..training.checkpoints import Checkpoint
 from ..training.curves import Curves
 from ..training.loop import Trainer
+from ..training.step import check_graphs
+from ..training.workers import joined, rank
 from . import layout
 from .inputs import load_split, refuse_stale_features
 from .params import Params, read_yaml
@@ -29,11 +31,20 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     refuse_stale_features(params)
-    device = choose_device(params.train.device)
+    with joined(choose_device(params.train.device)) as device:
+        check_graphs(params.train, device)
+        if rank():
+            logging.disable(logging.WARNING)
+        _train(params, device)
+
+
+def _train(params: Params, device: torch.device) -> None:
     features = open_features(layout.ARTIFACTS, params.model)
     posts, keys = load_split("train", features)
     dev, dev_keys = load_split("dev", features)
     bank = Bank.load(layout.BANK, device) if "grids" in features.stores else None
+    if bank and params.train.cuda_graphs:
+        bank.index = None  # A graph cannot hold FAISS's search. A product finds the same rows.
     torch.manual_seed(params.train.seed)
     model = new_model(
         params.model,
@@ -57,9 +68,12 @@ def run(params: Params) -> None:
         tasks = items_by_task(dev, Predictor(model, pictures)(dev, dev_keys))
         return {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
 
-    curves = Curves(layout.HISTORY)
     checkpoint = Checkpoint(layout.CHECKPOINT, lambda: _identity(params, device))
     trainer = Trainer(model, examples, pictures, bank, params.train)
+    if rank():
+        trainer.fit(dev_scores, lambda figures: None, checkpoint)
+        return
+    curves = Curves(layout.HISTORY)
     progress = trainer.fit(dev_scores, curves.record, checkpoint)
     log.info("Keeping epoch %d, the best on dev.", progress.best_epoch)
     curves.finish(progress.history, progress.best_epoch)

@@ -16,6 +16,15 @@ KINDS = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--killed-runs", type=int, default=1, help="Each is killed five times.")
+
+
+def pytest_generate_tests(metafunc):
+    if "killed_run" in metafunc.fixturenames:
+        metafunc.parametrize("killed_run", range(metafunc.config.getoption("killed_runs")))
+
+
 def pytest_configure():
     # The environment of the papers' parts has no hypothesis, and runs no property test.
     try:

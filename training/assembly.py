@@ -20,7 +20,6 @@ from ..models.relations import MarkerHead
 from ..models.settings import ModelSettings
 from ..models.shapes import Labels, Widths
 
-
 # Enough pictures for a steady mean, and few enough to read in a moment.
 _PICTURES_FOR_CENTRING, _AT_ONCE = 512, 32
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,18 +10,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
+from ..corpus.errors import SidelightError
 from ..corpus.files import replacing
+from .workers import from_the_first
 
 log = logging.getLogger(__name__)
 
-# A checkpoint of a base encoder is 2 GB, so it is written rarely.
-SECONDS_BETWEEN = 300
+# A checkpoint of a base encoder is 1.5 GB, so it is written rarely.
+_SECONDS_BETWEEN = "300"
 
 
 @dataclass
@@ -40,18 +42,19 @@ class Checkpoint:
         """`identify` hashes all that training depends on. It is called only when needed."""
         self.path, self.identify = path, cache(identify)
         self.saved_at = time.monotonic()
+        seconds = os.environ.get("SIDELIGHT_CHECKPOINT_SECONDS", _SECONDS_BETWEEN)
+        if not seconds.isdecimal():
+            raise SidelightError(f"SIDELIGHT_CHECKPOINT_SECONDS is {seconds}. Give a whole number.")
+        self.seconds = int(seconds)
 
     def save_if_due(self, progress: Progress, network: nn.Module, schedule: LambdaLR) -> None:
-        if time.monotonic() - self.saved_at < SECONDS_BETWEEN:
+        if time.monotonic() - self.saved_at < self.seconds:
             return
         optimiser = schedule.optimizer.state_dict()
         groups = {
             "network": network.state_dict(),
             "best": progress.best_state,
             "totals": progress.totals,
-            "random": {
-                kind: source.get_rng_state() for kind, source in _generators(network).items()
-            },
         } | {f"optimiser {number}": state for number, state in optimiser["state"].items()}
         facts = {
             "progress": {k: v for k, v in vars(progress).items() if not isinstance(v, dict)},
@@ -68,24 +71,14 @@ class Checkpoint:
 
     def restore(self, network: nn.Module, schedule: LambdaLR) -> Progress:
         """From the start, unless there is a whole checkpoint of this very run."""
-        try:
-            with safe_open(self.path, "pt") as file:
-                metadata = file.metadata() or {}
-        except (FileNotFoundError, SafetensorError):
+        saved = from_the_first(self._read)
+        if saved is None:
             return Progress()
-        if metadata.get("run") != self.identify():
-            log.info("The checkpoint is of other settings or data, so training starts afresh.")
-            return Progress()
-        facts, groups = json.loads(metadata["facts"]), {"best": {}, "totals": {}}
-        for name, tensor in load_file(self.path).items():
-            group, _, key = name.partition(":")
-            groups.setdefault(group, {})[key] = tensor.clone()
+        facts, groups = saved
         network.load_state_dict(groups["network"])
         state = {int(g.split()[1]): own for g, own in groups.items() if g.startswith("optimiser")}
         schedule.optimizer.load_state_dict({"state": state, "param_groups": facts["groups"]})
         schedule.load_state_dict(facts["schedule"])
-        for kind, source in _generators(network).items():
-            source.set_rng_state(groups["random"][kind])
         device = next(network.parameters()).device
         totals = {name: groups["totals"][name].to(device) for name in facts["totals"]}
         log.info("Carrying on from step %d.", facts["progress"]["step"])
@@ -94,7 +87,17 @@ class Checkpoint:
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)
 
-
-def _generators(network: nn.Module) -> dict[str, Any]:
-    kind = next(network.parameters()).device.type
-    return {kind: torch.get_device_module(kind)} | {"cpu": torch}
+    def _read(self) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]] | None:
+        try:
+            with safe_open(self.path, "pt") as file:
+                metadata = file.metadata() or {}
+        except (FileNotFoundError, SafetensorError):
+            return None
+        if metadata.get("run") != self.identify():
+            log.info("The checkpoint is of other settings or data, so training starts afresh.")
+            return None
+        groups = {"best": {}, "totals": {}}
+        for name, tensor in load_file(self.path).items():
+            group, _, key = name.partition(":")
+            groups.setdefault(group, {})[key] = tensor.clone()
+        return json.loads(metadata["facts"]), groups

@@ -10,14 +10,17 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ..batching.examples import Example, collate_supervision, collate_targets
+from ..batching.examples import Example
 from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
+from ..corpus.files import digest
 from ..models.inputs import Neighbours
 from .checkpoints import Checkpoint, Progress
-from .optimiser import make_optimiser
+from .rows import UsedRows
 from .settings import TrainSettings
+from .step import Stepper
+from .workers import rank
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +49,15 @@ class Trainer:
         bank: Neighbours | None,
         settings: TrainSettings,
     ) -> None:
-        self.model, self.examples, self.pictures, self.bank = model, examples, pictures, bank
-        self.settings = settings
+        self.model, self.examples, self.settings = model, examples, settings
         self.steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
-        self.schedule = make_optimiser(model.network, settings, self.steps)
+        transformer, speller = model.network.encoder.transformer, model.speller
+        ids = {piece for own in examples for word in own.passage.pieces for piece in word}
+        self.rows = UsedRows(
+            transformer.get_input_embeddings(), {*ids, speller.first, speller.last}
+        )
+        transformer.set_input_embeddings(self.rows)
+        self.step = Stepper(model, pictures, bank, settings, self.steps)
 
     def fit(
         self,
@@ -59,24 +67,33 @@ class Trainer:
     ) -> Progress:
         """Train, and leave the network at its best epoch."""
         network, settings = self.model.network, self.settings
-        progress = checkpoint.restore(network, self.schedule)
+        progress = checkpoint.restore(network, self.step.schedule)
         for figures in progress.history:
             record(figures)
+        first = rank() == 0
         with tqdm(
-            total=self.steps, initial=progress.step, unit="step", mininterval=2, smoothing=0.02
+            total=self.steps,
+            initial=progress.step,
+            unit="step",
+            mininterval=2,
+            smoothing=0.02,
+            disable=not first,
         ) as bar:
             for epoch in range(len(progress.history) + 1, settings.epochs + 1):
                 bar.set_description(f"epoch {epoch}/{settings.epochs}", refresh=False)
                 network.train()
-                batches = self._batches(epoch)
+                batches = self.batches(epoch)
                 for examples in batches[progress.step - (epoch - 1) * len(batches) :]:
+                    # So a checkpoint needs no random state, whatever the number of workers.
+                    torch.manual_seed(int(digest([settings.seed, progress.step, rank()])[:15], 16))
                     for name, value in self.step(examples).items():
                         progress.totals[name] = progress.totals.get(name, 0) + value
                     progress.step += 1
                     bar.update()
                     if progress.step % _STEPS_BETWEEN_CHECKS == 0 or examples is batches[-1]:
                         _check_finite(progress.totals, epoch)
-                        checkpoint.save_if_due(progress, network, self.schedule)
+                        if first:
+                            checkpoint.save_if_due(progress, network, self.step.schedule)
                 figures = self._end_epoch(epoch, len(batches), progress, dev_scores)
                 bar.clear()
                 log.info(
@@ -84,10 +101,12 @@ class Trainer:
                 )
                 progress.history.append({"epoch": epoch, **figures})
                 record(progress.history[-1])
-        network.load_state_dict(progress.best_state)
+        if first:
+            network.load_state_dict(progress.best_state)
+        network.encoder.transformer.set_input_embeddings(self.rows.whole())
         return progress
 
-    def _batches(self, epoch: int) -> list[list[Example]]:
+    def batches(self, epoch: int) -> list[list[Example]]:
         """The same for one seed and epoch, so that a run can carry on in the middle of one."""
         generator = random.Random(f"{self.settings.seed} {epoch}")
         lengths = [example.passage.tokens for example in self.examples]
@@ -104,7 +123,7 @@ class Trainer:
             for name, total in progress.totals.items()
         }
         progress.totals = {}
-        if epoch < min(self.settings.evaluate_from, self.settings.epochs):
+        if rank() or epoch < min(self.settings.evaluate_from, self.settings.epochs):
             return figures
         scores = dev_scores()
         # A tie goes to the later epoch, which has settled further.
@@ -113,25 +132,6 @@ class Trainer:
             progress.best_state = {name: value.to("cpu", copy=True) for name, value in state}
             progress.best_epoch, progress.best_score = epoch, mean
         return figures | scores
-
-    def step(self, examples: Sequence[Example]) -> dict[str, Tensor]:
-        network, device = self.model.network, self.model.device
-        losses = network.losses(
-            self.model.collate([example.passage for example in examples], self.pictures),
-            collate_targets(examples, device),
-            collate_supervision(examples, self.bank, device),
-        )
-        loss = torch.stack(list(losses.parts.values())).sum()
-        loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(network.parameters(), self.settings.max_gradient_norm)
-        self.schedule.optimizer.step()
-        self.schedule.optimizer.zero_grad()
-        self.schedule.step()
-        return (
-            {"train/loss": loss.detach(), "train/gradient_norm": norm}
-            | {f"train/{name}_loss": part.detach() for name, part in losses.parts.items()}
-            | {f"mined/{name}": count for name, count in losses.counts.items()}
-        )
 
     def _perhaps_blind(self, example: Example, generator: random.Random) -> Example:
         if generator.random() >= self.settings.picture_dropout:

@@ -1,6 +1,6 @@
 """What every detector gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from PIL import Image
@@ -17,7 +17,7 @@ class Detections:
     features: Tensor
 
 
-Detector = Callable[[Image.Image], Detections]
+Detector = Callable[[Sequence[Image.Image]], list[Detections]]
 
 
 def longest_side(size: int) -> int:

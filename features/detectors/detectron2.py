@@ -81,4 +81,4 @@ def load(settings: RegionsSettings, weights: Path) -> Detector:
             features=heads.box_head(pooled),
         )
 
-    return detect
+    return lambda pictures: [detect(picture) for picture in pictures]

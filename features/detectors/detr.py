@@ -1,36 +1,41 @@
 """DETR through transformers. A box's feature is its query's last hidden state."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-import torch
 from PIL import Image
+from torch import Tensor
 from torchvision.ops import box_convert
 from transformers import AutoImageProcessor, DetrForObjectDetection
 
-from ..pretrained import best_device, load_pretrained
+from ..pretrained import load_pretrained
+from ..runtime import Runtime
 from ..settings import RegionsSettings
 from ..weights import loading
 from .detections import Detections, Detector, resize_for_detection
 
 
 def load(settings: RegionsSettings, weights: Path) -> Detector:
-    model = load_pretrained(DetrForObjectDetection, weights, "regions.model").to(best_device())
+    runtime = Runtime.of(settings.precision)
+    model = runtime.place(load_pretrained(DetrForObjectDetection, weights, "regions.model"))
+    runtime.quantise_convolutions(
+        *(own for name, own in model.named_modules() if re.search(r"\.layer[1-4]$", name))
+    )
     with loading(weights, "regions.model"):
         processor: Any = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
 
-    # One picture at a time: the processor pads a batch to its largest, which changes results.
-    @torch.inference_mode()
-    def detect(picture: Image.Image) -> Detections:
+    # The processor would pad a batch to its largest picture, which changes results.
+    def prepare(picture: Image.Image) -> Tensor:
         resized = resize_for_detection(picture, settings.size)
-        inputs = processor(images=resized, do_resize=False, return_tensors="pt")
-        output = model(**inputs.to(model.device))
-        scores, classes = output.logits[0].softmax(dim=-1)[:, :-1].max(dim=-1)  # last: no object
-        return Detections(
-            boxes=box_convert(output.pred_boxes[0], "cxcywh", "xyxy"),
-            scores=scores,
-            labels=[model.config.id2label[number] for number in classes.tolist()],
-            features=output.last_hidden_state[0],
-        )
+        return processor(images=resized, do_resize=False, return_tensors="pt").pixel_values
 
-    return detect
+    def detect(pixels: Tensor) -> list[Detections]:
+        output = model(pixel_values=pixels)
+        chances = output.logits.float().softmax(dim=-1)[..., :-1]  # The last is "no object".
+        scores, classes = chances.cpu().max(dim=-1)
+        boxes = box_convert(output.pred_boxes.float().cpu(), "cxcywh", "xyxy")
+        labels = [[model.config.id2label[number] for number in own] for own in classes.tolist()]
+        return list(map(Detections, boxes, scores, labels, output.last_hidden_state.cpu()))
+
+    return lambda pictures: [own for (own,) in runtime.in_batches(pictures, prepare, detect)]

@@ -62,4 +62,4 @@ def load(settings: RegionsSettings, weights: Path) -> Detector:
             features=heads.box_head(heads.box_roi_pool(maps, [found["boxes"]], sizes)),
         )
 
-    return detect
+    return lambda pictures: [detect(picture) for picture in pictures]

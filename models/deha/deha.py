@@ -68,8 +68,8 @@ class Deha(Fusion):
         parts = [slice(start, start + _WORDS_AT_ONCE) for start in starts]
         expanded = torch.cat([self.expansion(inputs, part) for part in parts], dim=1)
         means = masked_mean(words.values, words.mask), masked_mean(expanded, words.mask)
-        self.original_centre.observe(means[0])
-        self.expanded_centre.observe(means[1])
+        self.original_centre.observe(means[0], scenes.mask)
+        self.expanded_centre.observe(means[1], scenes.mask)
         pieces = [
             self._align(words.values[:, part], expanded[:, part], scenes, pyramid) for part in parts
         ]

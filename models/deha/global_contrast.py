@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..inputs import Masked, Neighbours, Supervision
 from ..masks import masked_average, masked_logsumexp
+from ..workers import gathered
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,10 @@ class Sagc:
         others = _other_pictures(scenes, supervision)
         positives = torch.cat([own, mined.similarities], dim=1) / self.temperature
         negatives = (
-            torch.cat([mined.similarities, original @ scenes.values.T], 1) / self.temperature
+            torch.cat([mined.similarities, original @ others.values.T], 1) / self.temperature
         )
         attracted = masked_logsumexp(positives, torch.cat([present, mined.positive], dim=1))
-        repelled = masked_logsumexp(negatives, torch.cat([mined.negative, others], dim=1))
+        repelled = masked_logsumexp(negatives, torch.cat([mined.negative, others.mask], dim=1))
         losses = torch.logaddexp(attracted, repelled) - attracted  # eq. 7
         counts = {
             "positives": (mined.positive & present).sum(),
@@ -80,12 +81,15 @@ class PlainContrast:
     def __call__(
         self, original: Tensor, expanded: Tensor, scenes: Masked, supervision: Supervision
     ) -> Contrast:
-        logits = original @ scenes.values.T / self.temperature
-        everything = _other_pictures(scenes, supervision) | scenes.mask.diag()
-        losses = masked_logsumexp(logits, everything) - logits.diagonal()
-        return Contrast(masked_average(losses, scenes.mask))
+        own = (original * scenes.values).sum(dim=-1) / self.temperature
+        others = _other_pictures(scenes, supervision)
+        repelled = masked_logsumexp(original @ others.values.T / self.temperature, others.mask)
+        return Contrast(masked_average(torch.logaddexp(own, repelled) - own, scenes.mask))
 
 
-def _other_pictures(scenes: Masked, supervision: Supervision) -> Tensor:
-    """(B, B): whether post j has a picture, and it is not post i's."""
-    return (supervision.pictures[:, None] != supervision.pictures) & scenes.mask
+def _other_pictures(scenes: Masked, supervision: Supervision) -> Masked:
+    """The whole batch's scenes, and at [i, j] whether post j has one that is not post i's."""
+    others = (supervision.pictures[:, None] != gathered(supervision.pictures)) & gathered(
+        scenes.mask
+    )
+    return Masked(gathered(scenes.values), others)

@@ -38,7 +38,7 @@ class LevelGate(nn.Module):
         ]
         present = torch.stack([level.present for level in levels], dim=-1)[:, None]
         soft = masked_softmax(torch.cat(logits, dim=-1), present)
-        hard = F.one_hot(soft.argmax(dim=-1), len(levels))
+        hard = torch.zeros_like(soft).scatter(-1, soft.argmax(dim=-1, keepdim=True), 1)
         return hard + (soft - soft.detach())
 
 

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..workers import total
+
 _MOMENTUM = 0.1
 
 
 class RunningCentre(nn.Module):
-    """Follows the mean of the training posts while the encoder changes."""
+    """Follows the mean of the training posts with a picture, while the encoder changes."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -22,10 +24,12 @@ class RunningCentre(nn.Module):
         self.register_buffer("updates", torch.zeros(()))
 
     @torch.no_grad()
-    def observe(self, posts: Tensor) -> None:
+    def observe(self, posts: Tensor, pictured: Tensor) -> None:
         if self.training:
-            self.updates += 1
-            self.mean.lerp_(posts.mean(dim=0), (1 / self.updates).clamp(min=_MOMENTUM))
+            count, summed = total(pictured.sum()), total((posts.float() * pictured[:, None]).sum(0))
+            self.updates += count > 0
+            weight = (1 / self.updates.clamp(min=1)).clamp(min=_MOMENTUM) * (count > 0)
+            self.mean.lerp_(summed / count.clamp(min=1), weight)
 
     def forward(self, states: Tensor) -> Tensor:
         return states - self.mean

@@ -32,14 +32,14 @@ class Level:
         return masked_mean(self.features, self.mask) @ self.widen.T
 
     @cached_property
-    def _unit_features(self) -> Tensor:
-        """Each v divided by |Wv|."""
+    def _inverse_lengths(self) -> Tensor:
+        """1 / |Wv|, as (B, 1, vectors)."""
         width, channels = self.widen.shape
         if channels < width and self.features.shape[1] > channels:
             squares = (self.features @ (self.widen.T @ self.widen) * self.features).sum(dim=-1)
         else:
             squares = (self.features @ self.widen.T).square().sum(dim=-1)
-        return self.features * squares.clamp(min=1e-12).rsqrt()[..., None]
+        return squares.clamp(min=1e-12).rsqrt()[:, None]
 
     def products(self, queries: Tensor) -> Tensor:
         """(B, n, d) to (B, n, vectors)."""
@@ -47,7 +47,7 @@ class Level:
 
     def cosines(self, queries: Tensor) -> Tensor:
         """(B, n, d) to (B, n, vectors)."""
-        return (F.normalize(queries, dim=-1) @ self.widen) @ self._unit_features.mT
+        return self.products(F.normalize(queries, dim=-1)) * self._inverse_lengths
 
     def mix(self, weights: Tensor) -> Tensor:
         """The weighted sum of the level's vectors: (B, n, vectors) to (B, n, d)."""

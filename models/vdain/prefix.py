@@ -46,7 +46,8 @@ class VdainPrefix(nn.Module):
     def forward(self, pictures: Pictures) -> Prefix:
         slots: list[Masked] = [part(pictures) for part in self.slots.values()]
         joined = torch.cat([slot.values for slot in slots], dim=1)  # eq. 11: (B, slots, L, d)
-        keys, values = torch.einsum("bsld,lde->lbse", joined, self.project).chunk(2, -1)  # eq. 13
+        layers = torch.einsum("bsld,lde->lbse", joined, self.project).unbind()  # eq. 13
+        keys, values = zip(*(layer.chunk(2, dim=-1) for layer in layers), strict=True)
         return Prefix(keys, values, torch.cat([slot.mask for slot in slots], dim=1))
 
     def layer_gates(self, pictures: Pictures) -> Tensor | None:

@@ -5,6 +5,7 @@ Both give (B, s, L, d), one vector per slot and encoder layer, with a mask (B, s
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
 from ..inputs import Masked, Pictures
@@ -16,12 +17,14 @@ class VitSlots(nn.Module):
     ) -> None:
         """`layers` are the ViT layers to use, counted from 0."""
         super().__init__()
-        self.layers, self.mixer = list(layers), mixer
+        self.mixer = mixer
+        self.layers: Tensor
+        self.register_buffer("layers", torch.tensor(layers), persistent=False)
         # Eq. 2. On a pooled vector, its 1×1 convolution is the second linear map.
         self.map = nn.Sequential(nn.Linear(vit_width, width), nn.GELU(), nn.Linear(width, width))
 
     def mapped(self, vit: Masked) -> Tensor:
-        return self.map(vit.values[:, :, self.layers])
+        return self.map(vit.values.index_select(2, self.layers))
 
     def forward(self, pictures: Pictures) -> Masked:
         assert pictures.vit

@@ -15,12 +15,14 @@ from torchvision.transforms.functional import normalize, to_tensor
 from sidelight.corpus import download
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.pictures import open_picture
-from sidelight.features.captions import first_sentence
+from sidelight.features import runtime
+from sidelight.features.captions import TransformersCaptioner, first_sentence
 from sidelight.features.detectors.checkpoints import find_checkpoint, read_checkpoint
 from sidelight.features.extractors import EXTRACTORS, Recipe
 from sidelight.features.grids import fixed_basis
+from sidelight.features.pretrained import best_device
 from sidelight.features.record import View
-from sidelight.features.settings import RegionsSettings
+from sidelight.features.settings import CaptionsSettings, RegionsSettings
 from sidelight.features.weights import model_folder
 from tests import ofa_checkpoint
 from tests.tiny import SAMPLE, write_resnet
@@ -55,7 +57,9 @@ def test_one_pass_gives_timms_global_vector_and_its_dilated_grid(architecture, t
     torch.manual_seed(0)
     channels = [64, 8, 8, 8] if architecture == "resnet18" else [4, 4, 8, 16]
     folder = write_resnet(tmp_path / "resnet", architecture, layers=[1, 1, 2, 1], channels=channels)
-    (record,) = extractor("grids", {}, model=folder, size=64, channels=8)([View(PICTURE)])
+    (record,) = extractor("grids", {}, model=folder, size=64, channels=8, precision="float32")(
+        [View(PICTURE)]
+    )
     pixels = normalize(to_tensor(PICTURE.resize((64, 64))), [0.5] * 3, [0.25] * 3)[None]
     plain = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
     np.testing.assert_allclose(
@@ -79,7 +83,7 @@ def test_the_basis_is_orthonormal_nested_and_never_changes():
 
 @torch.no_grad()
 def test_vit_layers_are_pooled_block_outputs(tiny):
-    (record,) = extractor("vit", tiny)([View(PICTURE, BOXES)])
+    (record,) = extractor("vit", tiny, precision="float32")([View(PICTURE, BOXES)])
     model = transformers.AutoModel.from_pretrained(tiny["vit.model"])
     crop = PICTURE.crop((0, 0, round(PICTURE.width / 2), round(PICTURE.height / 2)))
     inputs = transformers.AutoImageProcessor.from_pretrained(tiny["vit.model"])(
@@ -178,12 +182,21 @@ def test_a_checkpoint_of_another_kind_is_never_filled_with_random_weights(tiny):
         extractor("regions", tiny, model=tiny["vit.model"])
 
 
-def test_other_weights_than_the_features_had_are_refused(tiny):
-    origin = Recipe.resolve("vit", EXTRACTORS["vit"].settings(model=tiny["vit.model"])).origin
-    with pytest.raises(
-        SidelightError, match="is not the vit model that the features were made with"
-    ):
-        Recipe.from_origin("vit", origin | {"revision": "other"})
+def test_own_weights_are_found_again_without_their_path(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "cache"))
+    folder = shutil.copytree(tiny["vit.model"], tmp_path / "mine")
+    origin = Recipe.resolve("vit", EXTRACTORS["vit"].settings(model=str(folder))).origin
+    assert origin["settings"]["model"] == "./mine"
+    assert Recipe.from_origin("vit", origin).weights == folder
+    (folder / "config.json").write_text("{}")
+    with pytest.raises(SidelightError, match=r"weights that were in the folder \./mine"):
+        Recipe.from_origin("vit", origin)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SidelightError, match="is not the vit model that the features were made"):
+        Recipe.from_origin("vit", origin)
+    shutil.copytree(tiny["vit.model"], folder, dirs_exist_ok=True)
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "another machine"))
+    assert Recipe.from_origin("vit", origin).origin == origin
 
 
 @pytest.mark.parametrize(
@@ -218,3 +231,45 @@ def test_features_that_overflow_stop_their_own_stage(tiny, tmp_path):
     save_file(state | {"conv1.weight": state["conv1.weight"] * 1e9}, weights)
     with pytest.raises(SidelightError, match="gives grids features that are not numbers"):
         extractor("grids", tiny, model=str(weights.parent))([View(PICTURE)])
+
+
+@pytest.mark.parametrize("stage", ["regions", "grids", "vit", "caption_vectors"])
+def test_each_fast_path_stays_near_the_plain_one(stage, tiny, monkeypatch):
+    subjects = [
+        View(open_picture(SAMPLE / f"pictures/0{n}.jpg"), BOXES[: n % 3]) for n in (1, 2, 3)
+    ]
+    subjects = ["a dog", "a cat"] if stage == "caption_vectors" else subjects
+    field = {"regions": "scores", "grids": "scene", "vit": "layers"}.get(stage, "vectors")
+
+    def features(**changes):
+        records = extractor(stage, tiny, **changes)(subjects)
+        return np.concatenate([record[field] for record in records]).astype(np.float32)
+
+    def error(found):
+        return np.linalg.norm(found - plain) / np.linalg.norm(plain)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime, "_fold_norms", lambda model: None)
+        patch.setattr(runtime, "_x86", lambda device: False)
+        plain = features(precision="float32")
+    assert error(features(precision="float32")) < 1e-3
+    if stage in ("grids", "vit") and runtime.Runtime.of("int8").int8:
+        assert 0 < error(features(precision="int8")) < 0.25
+    # A GPU's path, on whatever device there is.
+    half = runtime.Runtime(best_device(), torch.float16, int8=False, batched=True)
+    monkeypatch.setattr(runtime.Runtime, "of", lambda _: half)
+    assert 0 < error(features()) < 0.03
+
+
+def test_generation_stops_after_the_sentence_and_keeps_it(tiny):
+    folder = Path(tiny["captions.model"])
+    captioner = TransformersCaptioner(CaptionsSettings(max_tokens=12), folder, "captions.model")
+    lengths = []
+
+    def decode(tokens, **_):
+        lengths.append(tokens.shape[1])
+        return [" ".join(f"a dog runs. {'more ' * 20}".split()[: tokens.shape[1]])]
+
+    captioner.processor.batch_decode = decode
+    assert captioner([PICTURE]) == ["a dog runs."]
+    assert max(lengths) == 4

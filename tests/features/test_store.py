@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sidelight.corpus.errors import SidelightError
-from sidelight.features.cache import Job, cached_records
+from sidelight.features.cache import cached_records
+from sidelight.features.jobs import Job
 from sidelight.features.record import text_record
 from sidelight.features.store import Store, write_store
 

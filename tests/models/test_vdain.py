@@ -80,7 +80,7 @@ def test_the_prefix_is_its_equations(changes):
                 (prefix.keys, prefix.values), module.project[layer].chunk(2, dim=1), strict=True
             ):
                 expected = torch.stack(slots) @ weights if slots else torch.zeros(0, 32)  # eq. 13
-                torch.testing.assert_close(found[layer, post, prefix.mask[post]], expected)
+                torch.testing.assert_close(found[layer][post, prefix.mask[post]], expected)
 
 
 @pytest.mark.parametrize(

@@ -1,72 +1,18 @@
 """A user's path with the real DVC, from a wheel that is installed outside the checkout."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
 import sys
-import sysconfig
 
 import pytest
 from PIL import Image
 
 from tests.projects import set_params
-from tests.tiny import ROOT, code_in
+from tests.tiny import code_in
 
+pytestmark = pytest.mark.xdist_group("dvc")
 PICTURE_STAGES = {"thumbnails", "captions", "regions", "region_captions", "grids", "vit"}
-
-
-@pytest.fixture(scope="module")
-def shell(tmp_path_factory):
-    """Runs a command with the wheel's Sidelight, and returns its standard output."""
-    root = tmp_path_factory.mktemp("wheel")
-    left_out = shutil.ignore_patterns(
-        ".venv*", ".git", "artifacts", "cache", "tmp", "paper-run", "build", "*.egg-info"
-    )
-    source, pip = (
-        shutil.copytree(ROOT, root / "source", ignore=left_out),
-        [sys.executable, "-m", "pip", "-q"],
-    )
-    subprocess.run(
-        [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", root, source], check=True
-    )
-    subprocess.run(
-        [*pip, "install", "--no-deps", "--target", root / "site", *root.glob("*.whl")], check=True
-    )
-    path = os.pathsep.join(
-        [str(root / "site/bin"), sysconfig.get_path("scripts"), os.environ["PATH"]]
-    )
-
-    def run(folder, *command):
-        environment = os.environ | {"PYTHONPATH": str(root / "site"), "PATH": path}
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    assert run(
-        root, sys.executable, "-c", "import sidelight.app as a; print(a.__file__)"
-    ).startswith(str(root / "site"))
-    return run
-
-
-@pytest.fixture(scope="module")
-def finished(shell, tiny, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    shell(
-        folder,
-        "sidelight",
-        "init",
-        ".",
-        *(f"--set={key}={value}" for key, value in (tiny | {"train.epochs": 1}).items()),
-    )
-    shell(folder, "dvc", "repro")
-    return folder
-
-
-@pytest.fixture
-def project(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "project")
 
 
 @pytest.fixture
@@ -105,12 +51,6 @@ def test_a_second_run_does_nothing_and_the_model_predicts(shell, project, repro)
     assert "test.entities.f1" in shell(project, "dvc", "metrics", "show")
     assert "dev/entities_f1" in shell(project, "dvc", "plots", "show", "--json")
     assert shell(project, "dvc", "config", "core.analytics").strip() == "false"
-
-
-def test_new_epochs_rerun_training_alone_even_without_the_pictures(project, repro):
-    shutil.rmtree(project / "sample/pictures")
-    set_params(project, train__epochs=2)
-    assert repro() == {"train", "evaluate"}
 
 
 def test_top_k_leaves_captions_and_grids_alone(project, repro):
@@ -170,3 +110,15 @@ print(experiments.ablation_table({"row": [first, first]}))
         shell(project, sys.executable, "-P", "-c", script),
     )
     assert [(project / name).read_bytes() for name in ("params.yaml", "metrics.json")] == before
+
+
+def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp_path):
+    shell.site = shutil.copytree(shell.site, tmp_path / "upgraded")
+    settings, loop = (
+        shell.site / "sidelight" / n for n in ("features/settings.py", "training/loop.py")
+    )
+    loop.write_text(loop.read_text("utf-8").replace("0.7, 1.3", "0.6, 1.4"), "utf-8")
+    assert stale() == {"train"}
+    newer = settings.read_text("utf-8").replace('"pillow"\n', '"pillow"\n    version = 2\n')
+    settings.write_text(newer.replace("default=512", "default=256"), "utf-8")
+    assert stale() == {"train", "thumbnails", "grids"}

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from itertools import permutations
 
 import pytest
 import torch
 
 from sidelight import load
 from sidelight.corpus.errors import SidelightError
+from sidelight.corpus.readers import read_posts
 from sidelight.features.store import Store
 from sidelight.stages.run import STAGES
 from tests.conftest import KINDS
@@ -187,3 +189,41 @@ def test_stale_features_are_refused_with_the_stage_to_rerun(trained, tmp_path):
     shutil.copyfile(SAMPLE / "pictures/01.jpg", project / "sample/pictures/02.jpg")
     with pytest.raises(SidelightError, match=r"regions\.h5 was made from other pictures"):
         run_stages(project, "sources", "prepare", "evaluate")
+
+
+def test_artifacts_hold_no_absolute_path(tiny, tmp_path):
+    (tmp_path / "captions").write_text("01.jpg :a dog\n")
+    files = {
+        "corpus.train": SAMPLE / "train.jsonl",
+        "corpus.images": SAMPLE / "pictures",
+        "captions.file": tmp_path / "captions",
+    }
+    project = run_stages(make_project(tmp_path / "p", tiny, "both", files, train__epochs=1))
+    places = [str(own).encode() for own in (SAMPLE.parent, tmp_path.parent)]
+    assert all(place in (project / "params.yaml").read_bytes() for place in places)
+    written = [*project.glob("artifacts/**/*.*"), project / "report/index.html"]
+    assert len(written) > 30
+    assert [own for own in written if any(place in own.read_bytes() for place in places)] == []
+
+
+@pytest.mark.parametrize("head", ["pairs", "markers"])
+def test_marking_only_related_pairs_does_not_relate_everything(tiny, tmp_path, head):
+    def post(boss, worker, other, firm):
+        words = f"{worker} joins {firm} and {other} watches {boss}".split()
+        starts = [len(" ".join([*words[:place], ""])) for place in (0, 2, 4)]
+        entities = [{"start": s, "end": s + 1, "label": "X"} for s in starts]
+        relations = [{"head": 0, "tail": 1, "label": "works_for"}]
+        return {"text": " ".join(words), "entities": entities, "relations": relations}
+
+    files = own_corpus(tmp_path, train=[post(*names) for names in permutations("abcde", 4)])
+    project = make_project(
+        tmp_path / "p",
+        tiny,
+        "text",
+        files,
+        model__relation_head=head,
+        model__task="relations",
+        train__epochs=8,
+    )
+    found = read_posts(run_stages(project) / "artifacts/predictions/test.jsonl")
+    assert {tuple((r.head, r.tail) for r in post.relations) for post in found} == {((0, 1),)}

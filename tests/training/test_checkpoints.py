@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from sidelight.training.loop import Trainer
+from sidelight.training.step import Stepper
 from tests.projects import run_stages, set_params
 
 STEPS = 4 * 15
@@ -11,8 +11,12 @@ STEPS = 4 * 15
 @pytest.fixture
 def stop_at(trained, tmp_path, monkeypatch):
     """Train a copy of a finished project until a step. Gives the project and its list of steps."""
-    project, taken, original = shutil.copytree(trained("both"), tmp_path / "p"), [], Trainer.step
-    monkeypatch.setattr("sidelight.training.checkpoints.SECONDS_BETWEEN", 0)
+    project, taken, original = (
+        shutil.copytree(trained("both"), tmp_path / "p"),
+        [],
+        Stepper.__call__,
+    )
+    monkeypatch.setenv("SIDELIGHT_CHECKPOINT_SECONDS", "0")
 
     def stop(last):
         def step(self, examples):
@@ -21,7 +25,7 @@ def stop_at(trained, tmp_path, monkeypatch):
                 raise KeyboardInterrupt
             return original(self, examples)
 
-        monkeypatch.setattr(Trainer, "step", step)
+        monkeypatch.setattr(Stepper, "__call__", step)
         with pytest.raises(KeyboardInterrupt):
             run_stages(project, "train")
         return project, taken

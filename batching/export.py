@@ -1,0 +1,95 @@
+"""Writing a model whose encoder layers run in ONNX Runtime, in 8 bits. All else stays as it is."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..corpus.files import replacing
+from ..features.layers import Int8, row_steps, swap
+from ..models.encoder import Prefix
+from ..models.exported import LAYERS, layer_inputs
+from ..models.inputs import Pack
+from .collate import collate
+from .model import Model
+from .passages import Passage
+from .pictures import PictureTable
+
+_symbolic: Any = torch.onnx.ops.symbolic
+
+
+class _Linear(Int8):
+    """ONNX Runtime's own quantiser has one scale per batch, so a post's answer would depend on the
+    posts beside it. Here each token has its own.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__(linear)
+        self.weight = self.whole(linear.weight).T.contiguous()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        steps, one = row_steps(inputs), torch.tensor(1.0)
+        zero = torch.tensor(128, dtype=torch.uint8)
+        whole = _symbolic(
+            "QuantizeLinear", (inputs / steps, one, zero), dtype=torch.uint8, shape=inputs.shape
+        )
+        products = _symbolic(
+            "com.microsoft::MatMulIntegerToFloat",
+            (whole, self.weight, one, self.scales, zero),
+            dtype=torch.float32,
+            shape=(*inputs.shape[:-1], len(self.scales)),
+            version=1,
+        )
+        return products * steps + self.offsets
+
+
+class _Layers(nn.Module):
+    def __init__(self, layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = layers
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        states, rows, mask, places, *rest = inputs
+        owners, *prefix = rest or [places]
+        pack = Pack(places, places, rows, mask, places, owners)  # Its ids are not read here.
+        own = Prefix(prefix[0].unbind(), prefix[1].unbind(), prefix[2]) if prefix else None
+        return self.layers(states, pack=pack, prefix=own).last_hidden_state
+
+
+def export(model: Model, folder: Path) -> None:
+    """`model` is spent afterwards."""
+    network = model.network
+    transformer, width = network.encoder.transformer, network.encoder.width
+    passages = [Passage([(model.speller.unknown,)] * words, None, None) for words in (3, 5, 9)]
+    table = PictureTable({}.__getitem__, network.widths, model.device)
+    (pack,) = collate(passages, model.speller, model.room, table).packs
+    keys = [torch.zeros(len(passages), 2, width)] * network.encoder.layers
+    prefix = Prefix(keys, keys, torch.ones(len(passages), 2, dtype=torch.bool))
+    inputs = layer_inputs(
+        torch.zeros(1, len(pack.ids), width), pack, prefix if network.prefix else None
+    )
+    varying = {"states": [1], "rows": [0, 1], "mask": [0, 1], "keys": [1, 2], "values": [1, 2]}
+    varying["slots"] = [0, 1]
+    shapes = tuple(
+        dict.fromkeys(varying.get(name, [0]), torch.export.Dim.DYNAMIC) for name in inputs
+    )
+    swap(transformer.encoder, nn.Linear, _Linear)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program: Any = torch.onnx.export(
+            _Layers(transformer.encoder).eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            dynamic_shapes=(shapes,),
+            verbose=False,
+        )
+    for node in program.model.graph:
+        node.metadata_props.clear()  # Stack traces, with this machine's paths.
+    program.model.graph.metadata_props.clear()
+    with replacing(folder / LAYERS) as scratch:
+        scratch.write_bytes(program.model_proto.SerializeToString())
+    transformer.encoder = nn.Identity()
+    model.save(folder, exported=True)

@@ -1,0 +1,1 @@
+"""Sidelight beside its baselines. docs/performance.md has the commands and the method."""

@@ -1,0 +1,94 @@
+"""How an extractor runs here: its device, its precision, and how many pictures go at once."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_weights
+
+from .layers import Int8Conv, Int8Linear, PackedLinear, swap
+from .pretrained import best_device
+from .settings import Precision
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    dtype: torch.dtype
+    int8: bool
+    batched: bool
+
+    @classmethod
+    def of(cls, lowest: Precision) -> "Runtime":
+        """The fastest that this machine has: half precision on CUDA, and 8 bits on an x86 CPU."""
+        device = best_device()
+        half = device.type == "cuda" and lowest != "float32"
+        dtype = torch.float16 if half else torch.float32
+        return cls(device, dtype, lowest == "int8" and _x86(device), device.type != "cpu")
+
+    def place(self, model: Any) -> Any:
+        _fold_norms(model)
+        return model.to(device=self.device, dtype=self.dtype, memory_format=torch.channels_last)
+
+    def quantise_linears(self, part: nn.Module) -> None:
+        if self.int8:
+            swap(part, nn.Linear, Int8Linear)
+
+    def quantise_convolutions(self, *parts: nn.Module) -> None:
+        if self.int8:
+            swap(nn.ModuleList(parts), nn.Conv2d, Int8Conv)
+
+    def pack_linears(self, part: nn.Module) -> None:
+        if _x86(self.device) and self.dtype == torch.float32:
+            swap(part, nn.Linear, PackedLinear)
+
+    def in_batches(
+        self,
+        subjects: Sequence[Any],
+        prepare: Callable[[Any], Tensor],
+        run: Callable[[Tensor], Sequence[Any]],
+    ) -> list[list[Any]]:
+        """`prepare` gives a subject's pixels (pictures, 3, h, w), and `run` a result per picture.
+
+        A CPU is fastest on one subject at a time. A GPU takes all that have the same shape.
+        """
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            pixels = list((pool.map if self.batched else map)(prepare, subjects))
+        groups: dict[Any, list[int]] = {}
+        for place, own in enumerate(pixels):
+            groups.setdefault(own.shape[1:] if self.batched else place, []).append(place)
+        results = {}
+        for places in groups.values():
+            batch = torch.cat([pixels[place].to(self.device) for place in places])
+            with torch.inference_mode():
+                found = iter(run(batch.to(dtype=self.dtype, memory_format=torch.channels_last)))
+            results |= {place: [next(found) for _ in range(len(pixels[place]))] for place in places}
+        return [results[place] for place in range(len(pixels))]
+
+
+def _x86(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _fold_norms(model: nn.Module) -> None:
+    """A fixed batch norm becomes a part of the convolution before it."""
+    for parent, conv, name, norm in list(_normed_convolutions(model)):
+        statistics = (norm.running_mean, norm.running_var, getattr(norm, "eps", 1e-5))
+        conv.weight, conv.bias = fuse_conv_bn_weights(
+            conv.weight, conv.bias, *statistics, norm.weight, norm.bias
+        )
+        parent.set_submodule(name, nn.Identity())
+
+
+def _normed_convolutions(model: nn.Module) -> Iterator[tuple[nn.Module, nn.Conv2d, str, Any]]:
+    for parent in model.modules():
+        for (_, conv), (name, norm) in pairwise(parent.named_children()):
+            # Other norms, such as timm's BatchNormAct2d, do more than normalise.
+            plain = type(norm).__name__ in ("BatchNorm2d", "DetrFrozenBatchNorm2d")
+            if type(conv) is nn.Conv2d and plain:
+                yield parent, conv, name, norm

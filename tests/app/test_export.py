@@ -1,0 +1,69 @@
+import json
+import shutil
+
+import pytest
+import torch
+from fastapi.testclient import TestClient
+
+from sidelight import SidelightError, load
+from sidelight.app.server import create_app
+from sidelight.batching.model import Model
+from tests.networks import CPU
+from tests.projects import sidelight
+from tests.tiny import ROOT, SAMPLE, sample_rows
+
+pytestmark = pytest.mark.xdist_group("export")
+
+
+@pytest.fixture(scope="module", params=["text", "markers"])
+def models(request, trained, tmp_path_factory):
+    source, folder = (
+        trained(request.param) / "artifacts/model",
+        tmp_path_factory.mktemp("export") / "m",
+    )
+    assert sidelight("export", source, folder).error is None
+    return source, folder
+
+
+def answers(folder, posts):
+    return list(load(folder, device="cpu").extract_all(posts, images=SAMPLE / "pictures"))
+
+
+def test_it_answers_as_its_source_does_alone_and_in_a_batch(models):
+    posts = [
+        *sample_rows("test")[:40],
+        {"text": "Hi"},
+        {"text": ""},
+        {"text": "Jaguar wins. " * 30},
+    ]
+    plain, fast = (answers(folder, posts) for folder in models)
+    pairs = [
+        (a, b)
+        for x, y in zip(plain, fast, strict=True)
+        for a in x.entities
+        for b in y.entities
+        if a.span == b.span
+    ]
+    assert len(pairs) >= 0.95 * sum(len(post.entities) for post in plain) > 20
+    assert 0 < max(abs(a.score - b.score) for a, b in pairs) < 0.05
+    (alone,) = answers(models[1], posts[:1])
+    assert [e.score for e in alone.entities] == pytest.approx(
+        [e.score for e in fast[0].entities], abs=2e-3
+    )
+
+
+def test_predict_and_serve_take_it_and_it_holds_no_path(models):
+    text = sample_rows("test")[0]["text"]
+    printed = json.loads(sidelight("predict", models[1], "--text", text).out)
+    client = TestClient(create_app(load(models[1])), base_url="http://localhost")
+    assert client.post("/extract", json={"text": text}).json()["entities"] == printed["entities"]
+    assert Model.load(models[1], torch.device("meta")).device == CPU
+    assert not any(str(ROOT).encode() in file.read_bytes() for file in models[1].iterdir())
+
+
+def test_mistakes_are_refused(models, tmp_path):
+    assert "exists already" in sidelight("export", models[0], models[0]).error
+    assert "exported model already" in sidelight("export", models[1], tmp_path / "again").error
+    (shutil.copytree(models[1], tmp_path / "cut") / "layers.onnx").write_bytes(b"cut")
+    with pytest.raises(SidelightError, match="is not a whole model"):
+        load(tmp_path / "cut")

@@ -1,0 +1,153 @@
+"""Each fast path of a training step against the plain one."""
+
+import pytest
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from sidelight.batching.buckets import bucketed
+from sidelight.batching.examples import ExampleMaker
+from sidelight.batching.pictures import PictureTable
+from sidelight.corpus.errors import SidelightError
+from sidelight.features.bank import Bank
+from sidelight.models.dropout import Dropout
+from sidelight.training import graphs
+from sidelight.training.loop import Trainer
+from sidelight.training.optimiser import make_optimiser
+from sidelight.training.settings import TrainSettings
+from sidelight.training.step import check_graphs
+from tests.networks import (
+    CPU,
+    KEYS,
+    POSTS,
+    WIDTHS,
+    make_model,
+    random_bank,
+    training_inputs,
+    visuals,
+)
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+def without_dropout(**settings):
+    model = make_model(**settings)
+    for module in model.network.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    model.network.train()
+    return model
+
+
+def trainer_of(model, device="cpu", **settings):
+    model.network.to(device)
+    maker = ExampleMaker(model, POSTS)
+    examples = [own for post, key in zip(POSTS, KEYS, strict=True) for own in maker(post, key)]
+    bank = Bank(*(own.to(device) for own in vars(random_bank()).values() if own is not None))
+    table = PictureTable(visuals, WIDTHS, model.device, resident=True)
+    settings = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6} | settings
+    return Trainer(model, examples, table, bank, TrainSettings(**settings))
+
+
+def losses(trainer, batches):
+    return [trainer.step(trainer.examples[part])["train/loss"].item() for part in batches]
+
+
+def test_used_rows_and_folded_clipping_train_as_plain_adamw_does():
+    plain, fast = without_dropout(), without_dropout()
+    trainer = trainer_of(fast)
+    schedule, inputs = make_optimiser(plain.network, trainer.settings, 10), training_inputs(plain)
+    for _ in range(4):
+        plain.network.zero_grad()
+        sum(plain.network.losses(*inputs).parts.values()).backward()
+        norm = torch.nn.utils.clip_grad_norm_(plain.network.parameters(), 1.0)
+        schedule.optimizer.step()
+        schedule.step()
+        found = trainer.step(trainer.examples)["train/gradient_norm"]
+        assert norm > 1 and found.item() == pytest.approx(norm.item(), rel=1e-4)
+    ids = torch.arange(700)
+    assert len(trainer.rows.rows) < 100
+    assert torch.equal(trainer.rows(ids), trainer.rows.whole()(ids))
+    fast.network.encoder.transformer.set_input_embeddings(trainer.rows.whole())
+    torch.testing.assert_close(
+        fast.network.state_dict(), plain.network.state_dict(), atol=1e-4, rtol=0
+    )
+
+
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
+    def dropped(seed):
+        torch.manual_seed(seed)
+        return Dropout(0.1)(torch.ones(301, 333))
+
+    assert (dropped(0) == 0).float().mean() == pytest.approx(0.1, abs=0.003)
+    assert dropped(0).mean() == pytest.approx(1, abs=0.004)
+    assert torch.equal(dropped(0), dropped(0)) and not torch.equal(dropped(0), dropped(1))
+    assert Dropout(0.1).eval()(torch.ones(99)).all()
+
+
+@pytest.mark.parametrize("head", ["pairs", "markers"])
+def test_fixed_shapes_change_no_loss_and_no_gradient(head):
+    model = make_model(relation_head=head, window=16)
+    batch, targets, known = training_inputs(model)
+
+    def outcome(*inputs):
+        parts = model.network.losses(*inputs, known).parts
+        return parts, torch.autograd.grad(sum(parts.values()), list(model.network.parameters()))
+
+    padded = bucketed(batch, targets)
+    assert len(padded[0].packs[0].ids) > len(batch.packs[0].ids)
+    torch.testing.assert_close(outcome(*padded), outcome(batch, targets), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_bfloat16_stays_near_single_precision(device):
+    plain, low = (
+        losses(trainer_of(without_dropout(), device, precision=own), [slice(6)] * 4)
+        for own in ("float32", "bfloat16")
+    )
+    assert low != plain
+    assert low == pytest.approx(plain, rel=0.02)
+
+
+class TracingRecorder:
+    """A CPU's stand-in for a CUDA graph: it replays the recorded operations on the same memory,
+    and runs none of our Python.
+    """
+
+    def rehearse(self, work):
+        return work()
+
+    def record(self, work):
+        figures = []
+        graph = make_fx(lambda: figures.append(work()) or figures[0])()
+        return lambda: figures.pop() if figures else graph()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_replayed_graphs_train_as_eager_steps_do(device, monkeypatch):
+    if device == "cpu":
+        monkeypatch.setattr(graphs, "CudaRecorder", TracingRecorder)
+    batches = [slice(6), slice(3, 6), slice(1), slice(2, 6), slice(4), slice(3, 4), slice(5)]
+    eager, graphed = (
+        trainer_of(without_dropout(), device, cuda_graphs=own) for own in (False, True)
+    )
+    assert losses(graphed, batches) == pytest.approx(losses(eager, batches), rel=1e-3)
+    assert len(graphed.step.gradients.graphs) == 1
+
+
+@needs_gpu
+@pytest.mark.parametrize("cuda_graphs", [False, True])
+def test_the_host_never_waits_inside_a_step(cuda_graphs):
+    trainer = trainer_of(make_model(), "cuda", precision="auto", cuda_graphs=cuda_graphs)
+    losses(trainer, [slice(6)] * 5)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        figures = trainer.step(trainer.examples)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert figures["train/loss"].isfinite()
+
+
+def test_graphs_are_refused_without_a_gpu():
+    with pytest.raises(SidelightError, match="needs one CUDA GPU"):
+        check_graphs(TrainSettings(cuda_graphs=True), CPU)

@@ -1,0 +1,102 @@
+"""One update: a batch to tensors, forward, backward and the optimiser.
+
+Nothing in it makes the host wait for a GPU.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from ..batching.buckets import bucketed
+from ..batching.examples import Example, collate_supervision, collate_targets, filler
+from ..batching.model import Model
+from ..batching.pictures import PictureTable
+from ..corpus.errors import SidelightError
+from ..models.dropout import replace_dropouts
+from ..models.inputs import Batch, Neighbours, Supervision, Targets
+from ..models.network import Network
+from ..models.workers import total, worker_count
+from .graphs import Graphed
+from .optimiser import clip_and_step, make_optimiser
+from .settings import TrainSettings
+from .workers import share
+
+
+class _Objective(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
+        losses = self.network.losses(batch, targets, known)
+        return (
+            {"train/loss": torch.stack([part.float() for part in losses.parts.values()]).sum()}
+            | {f"train/{name}_loss": part for name, part in losses.parts.items()}
+            | {f"mined/{name}": count for name, count in losses.counts.items()}
+        )
+
+
+class Stepper:
+    def __init__(
+        self,
+        model: Model,
+        pictures: PictureTable,
+        bank: Neighbours | None,
+        settings: TrainSettings,
+        steps: int,
+    ) -> None:
+        self.model, self.pictures, self.bank, self.settings = model, pictures, bank, settings
+        self.schedule = make_optimiser(model.network, settings, steps)
+        self.filler = filler(model)
+        has_bfloat16 = model.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        self.bfloat16 = {"auto": has_bfloat16, "bfloat16": True, "float32": False}[
+            settings.precision
+        ]
+        self.objective: nn.Module = _Objective(model.network)
+        if worker_count() > 1:
+            self.objective = DistributedDataParallel(
+                self.objective, broadcast_buffers=False, find_unused_parameters=True
+            )
+        if model.device.type == "cpu":
+            replace_dropouts(model.network)
+        self.gradients = Graphed(self._gradients) if settings.cuda_graphs else self._gradients
+
+    def __call__(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+        device, graphs = self.model.device, self.settings.cuda_graphs
+        own = share(examples, self.settings.batch_size if graphs else len(examples), self.filler)
+        inputs = (
+            self.model.collate([example.passage for example in own], self.pictures),
+            collate_targets(own, device),
+        )
+        figures = self.gradients(
+            *(bucketed(*inputs) if graphs else inputs), collate_supervision(own, self.bank, device)
+        )
+        norm = clip_and_step(self.schedule, self.settings.max_gradient_norm)
+        return _over_workers(figures) | {"train/gradient_norm": norm}
+
+    def _gradients(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
+        self.schedule.optimizer.zero_grad(set_to_none=not self.settings.cuda_graphs)
+        kind = self.model.device.type
+        with torch.autocast(kind, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False):
+            figures = self.objective(batch, targets, known)
+        figures["train/loss"].backward()
+        return {name: value.detach() for name, value in figures.items()}
+
+
+def check_graphs(settings: TrainSettings, device: torch.device) -> None:
+    if settings.cuda_graphs and (device.type != "cuda" or worker_count() > 1):
+        raise SidelightError(
+            "train.cuda_graphs needs one CUDA GPU and one worker. Set it to false."
+        )
+
+
+def _over_workers(figures: dict[str, Tensor]) -> dict[str, Tensor]:
+    if worker_count() == 1:
+        return figures
+    sums = total(torch.stack([value.float() for value in figures.values()]))
+    return {
+        name: value / worker_count() if name.startswith("train/") else value
+        for name, value in zip(figures, sums, strict=True)
+    }

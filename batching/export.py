@@ -1,6 +1,7 @@
 """Writing a model whose encoder layers run in ONNX Runtime, in 8 bits. All else stays as it is."""
 
 import logging
+import random
 import warnings
 from pathlib import Path
 from typing import Any
@@ -26,21 +27,33 @@ class _Linear(Int8):
     posts beside it. Here each token has its own.
     """
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, typical: Tensor) -> None:
+        """`typical` holds rows such as the layer is given."""
+        # A few channels are always far larger than the rest, and would take up all 8 bits. So half
+        # of their excess moves into the weights (SmoothQuant, Xiao et al. 2023).
+        largest = typical.abs().amax(dim=0)
+        excess = (largest / largest.median().clamp(min=1e-6)).clamp(min=1).sqrt()
+        linear.weight *= excess
         super().__init__(linear)
-        self.weight = self.whole(linear.weight).T.contiguous()
+        whole = self.whole(linear.weight)
+        self.weight, self.smoothing = whole.T.contiguous(), 1 / excess
+        self.offsets += (linear.weight - whole * self.scales[:, None]) @ (typical.mean(0) / excess)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        steps, one = row_steps(inputs), torch.tensor(1.0)
-        zero = torch.tensor(128, dtype=torch.uint8)
+        rows = inputs * self.smoothing
+        steps, zero = row_steps(rows), torch.tensor(128, dtype=torch.uint8)
         whole = _symbolic(
-            "QuantizeLinear", (inputs / steps, one, zero), dtype=torch.uint8, shape=inputs.shape
+            "QuantizeLinear",
+            (rows, steps.flatten(), zero.expand(rows.shape[1])),
+            {"axis": 1},
+            dtype=torch.uint8,
+            shape=rows.shape,
         )
         products = _symbolic(
             "com.microsoft::MatMulIntegerToFloat",
-            (whole, self.weight, one, self.scales, zero),
+            (whole, self.weight, torch.tensor(1.0), self.scales, zero),
             dtype=torch.float32,
-            shape=(*inputs.shape[:-1], len(self.scales)),
+            shape=(*rows.shape[:-1], len(self.scales)),
             version=1,
         )
         return products * steps + self.offsets
@@ -59,6 +72,24 @@ class _Layers(nn.Module):
         return self.layers(states, pack=pack, prefix=own).last_hidden_state
 
 
+def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor]:
+    """Of each linear layer, on random tokens. Which channels are large hardly depends on the text."""
+    encoder, draw, inputs = model.network.encoder, random.Random(0), {}
+    size, words = encoder.transformer.config.vocab_size, min(24, model.room)
+    # Vocabularies start with their common tokens.
+    texts = [[(int((size - 1) ** draw.random()),) for _ in range(words)] for _ in range(128)]
+    hooks = [
+        own.register_forward_pre_hook(lambda layer, given: inputs.update({layer: given[0][0]}))
+        for own in encoder.modules()
+        if isinstance(own, nn.Linear)
+    ]
+    encoder(collate([Passage(own, None, None) for own in texts], model.speller, model.room, table))
+    for hook in hooks:
+        hook.remove()
+    return inputs
+
+
+@torch.no_grad()
 def export(model: Model, folder: Path) -> None:
     """`model` is spent afterwards."""
     network = model.network
@@ -76,7 +107,8 @@ def export(model: Model, folder: Path) -> None:
     shapes = tuple(
         dict.fromkeys(varying.get(name, [0]), torch.export.Dim.DYNAMIC) for name in inputs
     )
-    swap(transformer.encoder, nn.Linear, _Linear)
+    typical = _typical_inputs(model, table)
+    swap(transformer.encoder, nn.Linear, lambda linear: _Linear(linear, typical.pop(linear)))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program: Any = torch.onnx.export(

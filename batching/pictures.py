@@ -70,7 +70,7 @@ class PictureTable:
 
         grid, ranges = stack("grid", widths.grid), stack("low_and_step", widths.grid)
         if grid and ranges:
-            grid = Masked(ranges.values[:, :1] + ranges.values[:, -1:] * grid.values, grid.mask)
+            grid.values.mul_(ranges.values[:, -1:]).add_(ranges.values[:, :1])
         return Pictures(
             scene=stack("scene", widths.scene),
             regions=stack("regions", widths.regions),

@@ -15,7 +15,7 @@ from .model import Model
 from .passages import Passage, candidates
 from .pictures import PictureTable
 
-_TOKENS_PER_BATCH, _PASSAGES_PER_BATCH, _PAIRS_AT_ONCE = 2048, 64, 4096
+_TOKENS_PER_BATCH, _PASSAGES_PER_BATCH, _PAIRS_AT_ONCE = 1024, 64, 4096
 _DECIMALS = 4
 
 

@@ -45,4 +45,4 @@ class Centring(nn.Module):
 def _normalise(feature: Masked, mean: Tensor) -> Masked:
     values = F.rms_norm(feature.values - mean, mean.shape[-1:], eps=1e-6)
     absent = ~feature.mask.reshape(*feature.mask.shape, *[1] * mean.dim())
-    return Masked(values.masked_fill(absent, 0), feature.mask)
+    return Masked(values.masked_fill_(absent, 0), feature.mask)

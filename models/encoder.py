@@ -42,12 +42,8 @@ def packed_attention(
     """`query`, `key` and `value` are (1, heads, tokens, head width)."""
 
     def by_window(tokens: Tensor) -> Tensor:  # to (windows, longest, heads, head width)
-        return (
-            tokens[0]
-            .transpose(0, 1)
-            .index_select(0, pack.rows.flatten())
-            .unflatten(0, pack.rows.shape)
-        )
+        flat = tokens.transpose(1, 2).flatten(0, 1)
+        return flat.index_select(0, pack.rows.flatten()).unflatten(0, pack.rows.shape)
 
     def after(prefixes: Sequence[Tensor], tokens: Tensor) -> Tensor:
         own = prefixes[module.layer_idx].index_select(0, pack.owners)

@@ -12,6 +12,8 @@ from .encoder import Prefix
 from .inputs import Pack
 
 LAYERS = "layers.onnx"
+# Its fused kernel takes longer than the sum and the norm apart.
+_SLOWER = ["SkipLayerNormFusion"]
 
 
 def layer_inputs(states: Tensor, pack: Pack, prefix: Prefix | None) -> dict[str, Tensor]:
@@ -33,7 +35,7 @@ class ExportedLayers(nn.Module):
         options.add_session_config_entry("session.force_spinning_stop", "1")  # torch comes next.
         try:
             self.session: Any = onnxruntime.InferenceSession(
-                path, options, ["CPUExecutionProvider"]
+                path, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER
             )
         except Exception as error:  # Its errors share no other base.
             raise ValueError(str(error)) from None

@@ -15,7 +15,7 @@ from ..features.jobs import Job
 from ..features.record import Record, View
 from ..features.store import Store, write_store
 from . import layout
-from .index import Index
+from .index import Index, refuse_absent_folder
 from .params import Params
 
 
@@ -36,6 +36,8 @@ def extract_pictures(stage: str, params: Params, *, with_boxes: bool = False) ->
 
 def write_features(stage: str, params: Params, jobs: dict[str, Job]) -> None:
     settings = getattr(params, stage)
+    if jobs:
+        refuse_absent_folder(f"{stage}.model", getattr(settings, "model", ""))
     # With nothing to read there is no need for weights, so none are downloaded.
     recipe = Recipe.resolve(stage, settings) if jobs else Recipe(stage, settings, None, None)
     records = cached_records(recipe, list(jobs.values())) if jobs else []

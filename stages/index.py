@@ -3,8 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from ..corpus.errors import SidelightError
 from ..corpus.files import read_versioned, write_json
 from ..corpus.survey import Survey
+from . import layout
 
 VERSION = 1
 
@@ -32,3 +34,11 @@ class Index:
         stored = read_versioned(path, VERSION, f"Delete {path.parent} and run `dvc repro`.")
         files = {key: Seen(**seen) for key, seen in stored["files"].items()}
         return cls(files, Survey(**stored["pictures"]))
+
+
+def refuse_absent_folder(key: str, name: str) -> None:
+    """`weights/detr` is also a hub's name, and a teammate must not be given a stranger's model."""
+    if key in Index.load(layout.INDEX).files and not Path(name).expanduser().exists():
+        raise SidelightError(
+            f"{key} is the folder {name}, which is not here. Copy it from its owner."
+        )

@@ -14,6 +14,7 @@ from ..evaluation.control import items_by_task
 from ..evaluation.scores import score
 from ..features.bank import Bank
 from ..features.pretrained import choose_device
+from ..features.visuals import FeatureFiles
 from ..features.words import read_lexicon
 from ..models.labels import labels_for
 from ..training.assembly import new_model, open_features
@@ -23,6 +24,7 @@ from ..training.loop import Trainer
 from ..training.step import check_graphs
 from ..training.workers import joined, rank
 from . import layout
+from .index import refuse_absent_folder
 from .inputs import load_split, refuse_stale_features
 from .params import Params, read_yaml
 
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     refuse_stale_features(params)
+    refuse_absent_folder("model.encoder", params.model.encoder)
     with joined(choose_device(params.train.device)) as device:
         check_graphs(params.train, device)
         if rank():
@@ -38,10 +41,8 @@ def run(params: Params) -> None:
         _train(params, device)
 
 
-def _train(params: Params, device: torch.device) -> None:
-    features = open_features(layout.ARTIFACTS, params.model)
+def new_trainer(params: Params, features: FeatureFiles, device: torch.device) -> Trainer:
     posts, keys = load_split("train", features)
-    dev, dev_keys = load_split("dev", features)
     bank = Bank.load(layout.BANK, device) if "grids" in features.stores else None
     if bank and params.train.cuda_graphs:
         bank.index = None  # A graph cannot hold FAISS's search. A product finds the same rows.
@@ -63,13 +64,20 @@ def _train(params: Params, device: torch.device) -> None:
         raise SidelightError("No training post has anything to learn from: see the counts above.")
     log.info("%d posts, %d with a picture, on %s", len(posts), sum(map(bool, keys)), device)
     pictures = PictureTable.of_files(features, model.network.widths, device)
+    return Trainer(model, examples, pictures, bank, params.train)
+
+
+def _train(params: Params, device: torch.device) -> None:
+    features = open_features(layout.ARTIFACTS, params.model)
+    dev, dev_keys = load_split("dev", features)
+    trainer = new_trainer(params, features, device)
+    model, pictures = trainer.model, trainer.step.pictures
 
     def dev_scores() -> dict[str, float]:
         tasks = items_by_task(dev, Predictor(model, pictures)(dev, dev_keys))
         return {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
 
     checkpoint = Checkpoint(layout.CHECKPOINT, lambda: _identity(params, device))
-    trainer = Trainer(model, examples, pictures, bank, params.train)
     if rank():
         trainer.fit(dev_scores, lambda figures: None, checkpoint)
         return

@@ -5,6 +5,7 @@ from ..corpus.words import split_words
 from ..features.store import write_store
 from ..features.weights import model_folder, revision_of
 from . import layout
+from .index import refuse_absent_folder
 from .params import Params
 
 
@@ -20,6 +21,7 @@ def run(params: Params) -> None:
     from ..features.pretrained import load_pretrained
     from ..features.words import Lexicon, write_lexicon
 
+    refuse_absent_folder("model.encoder", params.model.encoder)
     folder = model_folder(params.model.encoder, "model.encoder")
     embeddings = load_pretrained(AutoModel, folder, "model.encoder").get_input_embeddings().weight
     posts, speller = read_posts(layout.posts("train")), Speller.of_encoder(folder)

@@ -88,7 +88,7 @@ def write_resnet(folder, architecture="resnet50", **arguments):
     return str(folder)
 
 
-def write_models(root):
+def write_models(root, vit_layers=12):
     """The parameters that point a project at tiny models."""
     torch.manual_seed(0)
     tokenizer, square = bert_tokenizer(), {"height": 32, "width": 32}
@@ -131,7 +131,7 @@ def write_models(root):
         "grids.channels": 8,
         "vit.model": _save(
             root / "vit",
-            tf.ViTModel(tf.ViTConfig(**vision | {"num_hidden_layers": 12})),
+            tf.ViTModel(tf.ViTConfig(**vision | {"num_hidden_layers": vit_layers})),
             tf.ViTImageProcessor(size=square),
         ),
         "caption_vectors.model": _save(

@@ -61,9 +61,9 @@ class Deha(Fusion):
 
     def forward(self, inputs: FusionInput) -> Fused:
         words, pyramid = inputs.words, self.pyramid(inputs.pictures)
-        scenes = Masked(
-            F.normalize(pyramid["scene"].features[:, 0], dim=-1), pyramid["scene"].present
-        )
+        scene = inputs.pictures.scene
+        assert scene
+        scenes = Masked(F.normalize(scene.values[:, 0], dim=-1), scene.mask[:, 0])
         starts = range(0, words.mask.shape[1], _WORDS_AT_ONCE)
         parts = [slice(start, start + _WORDS_AT_ONCE) for start in starts]
         expanded = torch.cat([self.expansion(inputs, part) for part in parts], dim=1)

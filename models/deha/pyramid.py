@@ -1,26 +1,27 @@
 """The three-level visual pyramid, section 3.1.2: the scene, its regions and the fine grid.
 
-A level's vectors are Wv, for cached features v and a learned W. They are never built: t·Wv is
-(Wᵀt)·v, and |Wv|² is vᵀ(WᵀW)v. For the grid, that is 64 numbers per cell in place of 768.
+A level's vectors are Wv, for cached features v and a learned W. The grid's are never built: t·Wv is
+(Wᵀt)·v, and |Wv|² is vᵀ(WᵀW)v. That is 64 numbers per cell in place of 768.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..inputs import Pictures
-from ..masks import masked_mean
 
 LEVELS = ("scene", "regions", "grid")
 
 
 @dataclass(frozen=True)
 class Level:
-    features: Tensor  # (B, vectors, channels)
+    """A level of a few vectors, which are built."""
+
+    features: Tensor  # (B, vectors, d)
     mask: Tensor  # (B, vectors)
-    widen: Tensor  # W: (d, channels)
 
     @cached_property
     def present(self) -> Tensor:
@@ -29,21 +30,18 @@ class Level:
     @cached_property
     def mean(self) -> Tensor:
         """(B, d)"""
-        return masked_mean(self.features, self.mask) @ self.widen.T
+        return self.mix((self.mask / self.mask.sum(1, keepdim=True).clamp(min=1))[:, None])[:, 0]
 
     @cached_property
     def _inverse_lengths(self) -> Tensor:
-        """1 / |Wv|, as (B, 1, vectors)."""
-        width, channels = self.widen.shape
-        if channels < width and self.features.shape[1] > channels:
-            squares = (self.features @ (self.widen.T @ self.widen) * self.features).sum(dim=-1)
-        else:
-            squares = (self.features @ self.widen.T).square().sum(dim=-1)
-        return squares.clamp(min=1e-12).rsqrt()[:, None]
+        return self._squared_lengths().clamp(min=1e-12).rsqrt()[:, None]
+
+    def _squared_lengths(self) -> Tensor:
+        return self.features.square().sum(dim=-1)
 
     def products(self, queries: Tensor) -> Tensor:
         """(B, n, d) to (B, n, vectors)."""
-        return (queries @ self.widen) @ self.features.mT
+        return queries @ self.features.mT
 
     def cosines(self, queries: Tensor) -> Tensor:
         """(B, n, d) to (B, n, vectors)."""
@@ -51,7 +49,23 @@ class Level:
 
     def mix(self, weights: Tensor) -> Tensor:
         """The weighted sum of the level's vectors: (B, n, vectors) to (B, n, d)."""
-        return (weights @ self.features) @ self.widen.T
+        return weights @ self.features
+
+
+@dataclass(frozen=True)
+class NarrowLevel(Level):
+    """A level of many vectors, which are never built. `features` is (B, vectors, channels)."""
+
+    widen: Tensor  # W: (d, channels)
+
+    def _squared_lengths(self) -> Tensor:
+        return torch.linalg.vecdot(self.features @ (self.widen.T @ self.widen), self.features)
+
+    def products(self, queries: Tensor) -> Tensor:
+        return super().products(queries @ self.widen)
+
+    def mix(self, weights: Tensor) -> Tensor:
+        return super().mix(weights) @ self.widen.T
 
 
 class Pyramid(nn.Module):
@@ -63,8 +77,11 @@ class Pyramid(nn.Module):
         )
 
     def forward(self, pictures: Pictures) -> dict[str, Level]:
-        features = {name: getattr(pictures, name) for name in self.widen}
-        return {
-            name: Level(feature.values, feature.mask, self.get_parameter(f"widen.{name}.weight"))
-            for name, feature in features.items()
-        }
+        levels = {}
+        for name in self.widen:
+            feature, widen = getattr(pictures, name), self.get_parameter(f"widen.{name}.weight")
+            if name == "grid" and widen.shape[1] < widen.shape[0]:
+                levels[name] = NarrowLevel(feature.values, feature.mask, widen)
+            else:
+                levels[name] = Level(feature.values @ widen.T, feature.mask)
+        return levels

@@ -57,7 +57,15 @@ class Shell:
 def site(tmp_path_factory):
     root = tmp_path_factory.mktemp("wheel")
     left_out = shutil.ignore_patterns(
-        ".venv*", ".git", "artifacts", "cache", "tmp", "paper-run", "build", "*.egg-info"
+        ".venv*",
+        ".git",
+        "artifacts",
+        "cache",
+        "tmp",
+        "paper-run",
+        "bench-work",
+        "build",
+        "*.egg-info",
     )
     source, pip = (
         shutil.copytree(ROOT, root / "source", ignore=left_out),

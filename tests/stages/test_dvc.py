@@ -96,6 +96,7 @@ print(model.extract("Hi", "sample/pictures/01.jpg").text)
 
 
 def test_an_experiment_is_kept_and_not_run_twice(shell, project):
+    shell.commit(project, "dvc.lock")
     script = """
 from sidelight.training import experiments
 changes = {"model.vdain.layers": [1, 2], "model.fusion": "none"}

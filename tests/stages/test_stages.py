@@ -227,3 +227,11 @@ def test_marking_only_related_pairs_does_not_relate_everything(tiny, tmp_path, h
     )
     found = read_posts(run_stages(project) / "artifacts/predictions/test.jsonl")
     assert {tuple((r.head, r.tail) for r in post.relations) for post in found} == {((0, 1),)}
+
+
+def test_an_absent_folder_is_never_taken_for_a_hub_name(tiny, tmp_path):
+    shutil.copytree(tiny["grids.model"], tmp_path / "weights/resnet")
+    run_stages(make_project(tmp_path, tiny, "deha", grids__model="weights/resnet"), "sources")
+    shutil.rmtree(tmp_path / "weights")
+    with pytest.raises(SidelightError, match="is the folder weights/resnet, which is not here"):
+        run_stages(tmp_path, "sources", "prepare", "grids")

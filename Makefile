@@ -9,6 +9,11 @@ RUN_PAPER := PATH="$(CURDIR)/$(PAPER)/bin:$$PATH"
 PRESET ?= deha-paper
 DIR ?= paper-run/$(PRESET)
 INIT ?=
+# For `make bench`: the corpora's folder, and which parts to run. By default, all but `scale`.
+DATA ?= ../shared/data
+PARTS ?=
+FLAIR := .venv-flair
+SITE := import sysconfig; print(sysconfig.get_path('purelib'))
 
 .PHONY: demo test kills bench bench-gpu lint install faiss-gpu paper paper-test
 
@@ -24,6 +29,23 @@ test: install
 # `make test` has one such run.
 kills: install
 	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 tests/stages/test_kills.py --killed-runs 10
+
+bench: install $(FLAIR)/.installed
+	$(RUN) python -m benchmarks --data "$(DATA)" $(PARTS)
+
+# With the torch and other libraries that PYTHON has. It needs no network, DVC or FAISS.
+bench-gpu:
+	$(PYTHON) -m pip install --quiet --no-deps --no-build-isolation --upgrade --target bench-work/site .
+	PYTHONPATH=bench-work/site $(PYTHON) -P -m pytest -o pythonpath="bench-work/site ." \
+		tests/training/test_step.py tests/features/test_extractors.py -k "cuda or host or fast_path"
+	cd bench-work/site && PYTHONPATH=../.. $(PYTHON) -m benchmarks.gpu $(PARTS)
+
+# Flair needs transformers 4. It shares the main environment's torch.
+$(FLAIR)/.installed: $(VENV)/.installed
+	$(VENV)/bin/python -m venv $(FLAIR)
+	$(VENV)/bin/python -c "$(SITE)" > "$$($(FLAIR)/bin/python -c "$(SITE)")/main.pth"
+	$(FLAIR)/bin/python -m pip install flair==0.15.1 transformers==4.57.6
+	touch $@
 
 lint: install
 	$(RUN) ruff check .

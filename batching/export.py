@@ -73,7 +73,7 @@ class _Layers(nn.Module):
 
 
 def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor]:
-    """Of each linear layer, on random tokens. Which channels are large hardly depends on the text."""
+    """Of each linear layer, on random tokens: the same channels are large on any text."""
     encoder, draw, inputs = model.network.encoder, random.Random(0), {}
     size, words = encoder.transformer.config.vocab_size, min(24, model.room)
     # Vocabularies start with their common tokens.

@@ -19,7 +19,7 @@ from sidelight.features.record import Record, View
 
 
 def recipe(stage: str, precision: str) -> Recipe:
-    return Recipe.resolve(stage, EXTRACTORS[stage].settings(precision=precision))  # type: ignore
+    return Recipe.resolve(stage, EXTRACTORS[stage].settings(precision=precision))
 
 
 def both(stage: str, views: Sequence[View]) -> list[list[Record]]:

@@ -1,0 +1,32 @@
+"""Print the table of docs/performance.md, or some of its parts."""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+from pathlib import Path
+
+from .harness import Places
+
+PARTS = ("training", "memory", "predicting", "pictures", "pipeline")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)} and scale")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of the corpora")
+    parser.add_argument("--work", type=Path, default=Path("bench-work"), help="kept between runs")
+    arguments = parser.parse_args()
+    places = Places(arguments.data.resolve(), arguments.work.resolve())
+    if not places.corpus("twitter2017")["corpus.train"].is_file():
+        parser.error(f"{places.data} lacks the corpora. docs/performance.md lists them.")
+    places.work.mkdir(exist_ok=True)
+    print(f"{platform.machine()}, {os.cpu_count()} cores\n")
+    print("| work | Sidelight | baseline | its figure | gain |\n|---|---|---|---|---|")
+    for part in arguments.parts:
+        for row in import_module(f".{part}", __package__).rows(places):
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Flair's fine-tuning, in posts per second. It needs an environment with transformers 4."""
+
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from flair.data import Corpus, Sentence
+from flair.embeddings import TransformerWordEmbeddings
+from flair.models import SequenceTagger
+from flair.trainers import ModelTrainer
+from flair.trainers.plugins import TrainerPlugin
+
+ends: list[float] = []
+
+
+class Clock(TrainerPlugin):
+    @TrainerPlugin.hook
+    def after_training_batch(self, **_: Any) -> None:
+        ends.append(time.perf_counter())
+
+
+def main(encoder: str, file: str, steps: str) -> None:
+    blocks = Path(file).read_text("utf-8").strip().split("\n\n")
+    sentences = []
+    for block in random.Random(0).sample(blocks, 16 * (int(steps) + 2)):
+        sentences.append(Sentence([line.split("\t")[0] for line in block.splitlines()[1:]]))
+        sentences[-1][0:1].add_label("ner", "PER")  # Which tags they are changes no time.
+    corpus = Corpus(sentences, sample_missing_splits=False)
+    tagger = SequenceTagger(
+        TransformerWordEmbeddings(encoder, fine_tune=True),
+        corpus.make_label_dictionary("ner"),
+        "ner",
+        use_crf=False,
+        use_rnn=False,
+        reproject_embeddings=False,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        ModelTrainer(tagger, corpus).fine_tune(
+            folder, mini_batch_size=16, max_epochs=1, save_final_model=False, plugins=[Clock()]
+        )
+    print(16 * (len(ends) - 2) / (ends[-1] - ends[1]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

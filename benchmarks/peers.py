@@ -1,0 +1,102 @@
+"""How others train these models. Each gives items per second, after two steps of warm-up."""
+
+import random
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+import torchcrf
+import transformers as tf
+
+from sidelight.corpus.post import Post
+from sidelight.corpus.readers import read_posts
+
+from .harness import seconds_each
+
+WARM_UP = 2
+_TAGS, _RELATIONS = 9, 23
+
+
+def _drawn(items: Sequence[Any], count: int) -> list[Any]:
+    return random.Random(0).sample(items, count)
+
+
+def _with_trainer(model: Any, collator: Any, rows: list[Any], batch_size: int) -> float:
+    ends = []
+
+    class Clock(tf.TrainerCallback):
+        def on_step_end(self, *_: Any, **__: Any) -> None:
+            ends.append(time.perf_counter())
+
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = tf.TrainingArguments(
+            folder, per_device_train_batch_size=batch_size, num_train_epochs=1, save_strategy="no"
+        )
+        trainer: Any = tf.Trainer
+        run = trainer(model, arguments, collator, rows, callbacks=[Clock()])
+        run.remove_callback(tf.trainer_callback.ProgressCallback)
+        run.train()
+    return (len(ends) - WARM_UP) * batch_size / (ends[-1] - ends[WARM_UP - 1])
+
+
+def _tagged(tokenizer: Any, post: Post, **options: Any) -> dict[str, Any]:
+    """Which tags they are changes no time."""
+    row = tokenizer(post.text, truncation=True, **options)
+    return {**row, "labels": [place % _TAGS for place in range(len(row["input_ids"]))]}
+
+
+def trainer(encoder: str, file: Path, batch_size: int, steps: int) -> float:
+    tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
+    posts = _drawn(read_posts(file), batch_size * (steps + WARM_UP))
+    model = tf.AutoModelForTokenClassification.from_pretrained(encoder, num_labels=_TAGS)
+    collator = tf.DataCollatorForTokenClassification(tokenizer)
+    return _with_trainer(model, collator, [_tagged(tokenizer, post) for post in posts], batch_size)
+
+
+def marker_trainer(encoder: str, file: Path, batch_size: int, steps: int) -> float:
+    """One pass per pair, with markers."""
+    tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
+    markers = ["<h>", "</h>", "<t>", "</t>"]
+    tokenizer.add_tokens([tf.AddedToken(marker, lstrip=True) for marker in markers])
+    rows = []
+    pairs = [(post, relation) for post in read_posts(file) for relation in post.relations]
+    for post, relation in _drawn(pairs, batch_size * (steps + WARM_UP)):
+        text, edges = (
+            post.text,
+            (*post.entities[relation.head].span, *post.entities[relation.tail].span),
+        )
+        for edge, marker in sorted(zip(edges, markers, strict=True), reverse=True):
+            text = text[:edge] + marker + text[edge:]
+        rows.append({**tokenizer(text), "labels": len(rows) % _RELATIONS})
+    model = tf.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=_RELATIONS)
+    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    return _with_trainer(model, tf.DataCollatorWithPadding(tokenizer), rows, batch_size)
+
+
+def fields_recipe(encoder: str, file: Path, steps: int) -> float:
+    """Padded to 128, batch 8, a frozen ResNet-50 on four crops. It is spared decoding them."""
+    tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
+    model = tf.AutoModelForTokenClassification.from_pretrained(encoder, num_labels=_TAGS).train()
+    resnet = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).eval()
+    fuse, crf = torch.nn.Linear(4 * 2048, _TAGS), torchcrf.CRF(_TAGS, batch_first=True)
+    optimiser = torch.optim.AdamW(torch.nn.ModuleList([model, fuse, crf]).parameters(), 3e-5)
+    posts, crops = _drawn(read_posts(file), 8 * (steps + 1)), torch.randn(8 * 4, 3, 224, 224)
+
+    def step(start: int) -> None:
+        rows = [
+            _tagged(tokenizer, p, padding="max_length", max_length=128) for p in posts[start:][:8]
+        ]
+        batch: Any = tf.default_data_collator(rows)
+        tags = batch.pop("labels")
+        with torch.no_grad():
+            seen = resnet(crops).view(8, 1, -1)
+        emissions = model(**batch).logits + fuse(seen)
+        (-crf(emissions, tags, batch["attention_mask"].bool(), "mean")).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    return 8 * steps / sum(seconds_each(step, range(0, len(posts), 8))[1:])

@@ -1,0 +1,39 @@
+"""From 5,000 to 50,000 posts on tiny models, and training on more features than it may hold."""
+
+import shutil
+from collections.abc import Iterator
+
+from sidelight.stages.run import STAGES
+
+from .harness import SIDELIGHT, Places, Row, alone, cost_of
+from .pipeline import tiny_models, tiny_project
+from .synthetic import synthetic_project
+
+_SMALL, _LARGE = 5_000, 50_000
+_ALLOWED = 3 * 2**29
+
+
+def rows(places: Places) -> Iterator[Row]:
+    models, cache, costs = tiny_models(places), places.work / "cache", {}
+    for count in (_SMALL, _LARGE):
+        shutil.rmtree(cache, ignore_errors=True)
+        project = tiny_project(places, count, models)
+        for stage in STAGES:
+            command = [*SIDELIGHT, "stage", stage]
+            costs[stage, count] = cost_of(command, project, {"SIDELIGHT_CACHE": str(cache)})
+    for stage in STAGES:
+        small, large = costs[stage, _SMALL], costs[stage, _LARGE]
+        work = f"`{stage}`, per post of 50,000 ({large.mebibytes:.0f} MiB)"
+        baseline = f"of 5,000 ({small.mebibytes:.0f} MiB)"
+        yield Row(
+            work, 1000 * large.seconds / _LARGE, "ms", baseline, 1000 * small.seconds / _SMALL
+        )
+
+    changes = {"model.encoder": models["model.encoder"], "train.epochs": 1}
+    files = places.corpus("twitter2015")
+    project = alone(synthetic_project, places.work / "training", "both", files, changes)
+    limit = f"import resource as r; r.setrlimit(r.RLIMIT_DATA, [{_ALLOWED}] * 2); "
+    cost = cost_of([*SIDELIGHT[:-1], limit + SIDELIGHT[-1], "stage", "train"], project)
+    size = sum(file.stat().st_size for file in project.glob("artifacts/*.h5")) / 2**30
+    work = f"`train` on {size:.1f} GiB of features, allowed {_ALLOWED / 2**30} GiB: its peak"
+    yield Row(work, cost.mebibytes / 1024, "GiB")

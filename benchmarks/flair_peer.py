@@ -1,9 +1,8 @@
-"""Flair's fine-tuning, in posts per second. It needs an environment with transformers 4."""
+"""Flair's fine-tuning, which needs transformers 4. It waits for a line after each step."""
 
 import random
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,12 @@ from flair.models import SequenceTagger
 from flair.trainers import ModelTrainer
 from flair.trainers.plugins import TrainerPlugin
 
-ends: list[float] = []
-
 
 class Clock(TrainerPlugin):
     @TrainerPlugin.hook
     def after_training_batch(self, **_: Any) -> None:
-        ends.append(time.perf_counter())
+        print("stepped", flush=True)
+        input()
 
 
 def main(encoder: str, file: str, steps: str) -> None:
@@ -41,7 +39,6 @@ def main(encoder: str, file: str, steps: str) -> None:
         ModelTrainer(tagger, corpus).fine_tune(
             folder, mini_batch_size=16, max_epochs=1, save_final_model=False, plugins=[Clock()]
         )
-    print(16 * (len(ends) - 2) / (ends[-1] - ends[1]))
 
 
 if __name__ == "__main__":

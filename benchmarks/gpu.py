@@ -2,7 +2,6 @@
 
 import argparse
 import random
-import statistics
 import string
 import tempfile
 import time
@@ -34,7 +33,7 @@ from sidelight.training.loop import Trainer
 from sidelight.training.settings import TrainSettings
 
 from .harness import Row
-from .pictures import TIMED, our_seconds, plain_seconds
+from .pictures import TIMED, race
 from .random_models import write_random_models
 from .synthetic import random_record
 
@@ -111,8 +110,7 @@ def rows(folders: dict[str, Path], count: int, pictures: int) -> Iterator[Row]:
     files, totals = (sorted(_SAMPLE.iterdir()) * 2)[:pictures], [0.0, 0.0]
     for stage in TIMED:
         recipe = Recipe(stage, EXTRACTORS[stage].settings(), folders[stage], None)
-        theirs = statistics.mean(plain_seconds(stage, folders[stage], files, device.type))
-        ours = our_seconds(recipe, files)
+        ours, theirs = race({"ours": recipe}, [files], device.type).values()
         totals = [totals[0] + ours, totals[1] + theirs]
         yield Row(f"`{stage}`, per picture", ours, "s", "a plain loop", theirs)
     yield Row("all five stages", totals[0], "s", "the plain loops", totals[1])

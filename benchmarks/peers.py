@@ -1,8 +1,7 @@
-"""How others train these models. Each gives items per second, after two steps of warm-up."""
+"""How others train these models. Each warms up, and then takes turns."""
 
 import random
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import transformers as tf
 from sidelight.corpus.post import Post
 from sidelight.corpus.readers import read_posts
 
-from .harness import seconds_each
+from .turns import Turn
 
 WARM_UP = 2
 _TAGS, _RELATIONS = 9, 23
@@ -25,12 +24,11 @@ def _drawn(items: Sequence[Any], count: int) -> list[Any]:
     return random.Random(0).sample(items, count)
 
 
-def _with_trainer(model: Any, collator: Any, rows: list[Any], batch_size: int) -> float:
-    ends = []
-
+def _with_trainer(turn: Turn, model: Any, collator: Any, rows: list[Any], batch_size: int) -> None:
     class Clock(tf.TrainerCallback):
-        def on_step_end(self, *_: Any, **__: Any) -> None:
-            ends.append(time.perf_counter())
+        def on_step_end(self, _: Any, state: Any, *__: Any, **___: Any) -> None:
+            if state.global_step >= WARM_UP:
+                turn(batch_size if state.global_step > WARM_UP else 0)
 
     with tempfile.TemporaryDirectory() as folder:
         arguments = tf.TrainingArguments(
@@ -40,7 +38,6 @@ def _with_trainer(model: Any, collator: Any, rows: list[Any], batch_size: int) -
         run = trainer(model, arguments, collator, rows, callbacks=[Clock()])
         run.remove_callback(tf.trainer_callback.ProgressCallback)
         run.train()
-    return (len(ends) - WARM_UP) * batch_size / (ends[-1] - ends[WARM_UP - 1])
 
 
 def _tagged(tokenizer: Any, post: Post, **options: Any) -> dict[str, Any]:
@@ -49,15 +46,15 @@ def _tagged(tokenizer: Any, post: Post, **options: Any) -> dict[str, Any]:
     return {**row, "labels": [place % _TAGS for place in range(len(row["input_ids"]))]}
 
 
-def trainer(encoder: str, file: Path, batch_size: int, steps: int) -> float:
+def trainer(turn: Turn, encoder: str, file: Path, batch_size: int, steps: int) -> None:
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
     posts = _drawn(read_posts(file), batch_size * (steps + WARM_UP))
     model = tf.AutoModelForTokenClassification.from_pretrained(encoder, num_labels=_TAGS)
     collator = tf.DataCollatorForTokenClassification(tokenizer)
-    return _with_trainer(model, collator, [_tagged(tokenizer, post) for post in posts], batch_size)
+    _with_trainer(turn, model, collator, [_tagged(tokenizer, post) for post in posts], batch_size)
 
 
-def marker_trainer(encoder: str, file: Path, batch_size: int, steps: int) -> float:
+def marker_trainer(turn: Turn, encoder: str, file: Path, batch_size: int, steps: int) -> None:
     """One pass per pair, with markers."""
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
     markers = ["<h>", "</h>", "<t>", "</t>"]
@@ -74,10 +71,10 @@ def marker_trainer(encoder: str, file: Path, batch_size: int, steps: int) -> flo
         rows.append({**tokenizer(text), "labels": len(rows) % _RELATIONS})
     model = tf.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=_RELATIONS)
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    return _with_trainer(model, tf.DataCollatorWithPadding(tokenizer), rows, batch_size)
+    _with_trainer(turn, model, tf.DataCollatorWithPadding(tokenizer), rows, batch_size)
 
 
-def fields_recipe(encoder: str, file: Path, steps: int) -> float:
+def fields_recipe(turn: Turn, encoder: str, file: Path, steps: int) -> None:
     """Padded to 128, batch 8, a frozen ResNet-50 on four crops. It is spared decoding them."""
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
     model = tf.AutoModelForTokenClassification.from_pretrained(encoder, num_labels=_TAGS).train()
@@ -86,7 +83,7 @@ def fields_recipe(encoder: str, file: Path, steps: int) -> float:
     optimiser = torch.optim.AdamW(torch.nn.ModuleList([model, fuse, crf]).parameters(), 3e-5)
     posts, crops = _drawn(read_posts(file), 8 * (steps + 1)), torch.randn(8 * 4, 3, 224, 224)
 
-    def step(start: int) -> None:
+    for start in range(0, len(posts), 8):
         rows = [
             _tagged(tokenizer, p, padding="max_length", max_length=128) for p in posts[start:][:8]
         ]
@@ -98,5 +95,4 @@ def fields_recipe(encoder: str, file: Path, steps: int) -> float:
         (-crf(emissions, tags, batch["attention_mask"].bool(), "mean")).backward()
         optimiser.step()
         optimiser.zero_grad()
-
-    return 8 * steps / sum(seconds_each(step, range(0, len(posts), 8))[1:])
+        turn(8 if start else 0)

@@ -4,7 +4,8 @@ import os
 import shutil
 import statistics
 import subprocess
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,35 +23,62 @@ from sidelight.features.record import View
 from sidelight.stages import layout
 from sidelight.stages.run import STAGES, run_stage
 
-from .harness import SIDELIGHT, Places, Row, alone, seconds_each
+from .harness import SIDELIGHT, Places, Row, alone
 from .plain_loops import plain_loop, plain_view
+from .turns import Turn, in_turns, rate
 
 TIMED = ("captions", "regions", "grids", "vit", "caption_vectors")
 BOXES = np.array([[0, 0, 0.5, 0.5], [0.2, 0.2, 0.9, 0.9], [0.5, 0, 1, 1]], np.float32)
-_PICTURES, _SERVED = 18, 9
+_PICTURES, _SERVED = 18, 8
+_NOT_IN_8_BITS = ("captions", "regions")
+_CAPTION = "A man in a red shirt runs with the ball past the crowd"
 
 
 def subjects(stage: str, files: list[Path], view: Any) -> list[Job]:
     if stage == "caption_vectors":
-        texts = (
-            f"A man in a red shirt runs with the ball past {n} people." for n in range(len(files))
-        )
+        texts = (f"{_CAPTION} of {n}." for n in range(len(files)))
         return [Job(text, partial(str, text)) for text in texts]
     return [Job(file.name, partial(view, file, BOXES), lambda own: own) for file in files]
 
 
-def plain_seconds(stage: str, weights: Path, files: list[Path], device: str = "cpu") -> list[float]:
-    loop, jobs = plain_loop(stage, weights, device), subjects(stage, files, plain_view)
-    return seconds_each(lambda job: loop(job.load()), [jobs[0], *jobs])[1:]
+def plain(turn: Turn, stage: str, weights: Path, parts: list[list[Path]], device: str) -> None:
+    loop = plain_loop(stage, weights, device)
+    for number, files in enumerate([parts[0][:1], *parts]):
+        for job in subjects(stage, files, plain_view):
+            loop(job.load())
+        turn(len(files) if number else 0)
 
 
-def our_seconds(recipe: Recipe, files: list[Path]) -> float:
-    """Per picture, with decoding and without loading the model."""
+def ours(turn: Turn, recipe: Recipe, parts: list[list[Path]]) -> None:
+    """With decoding, and without loading the model."""
     tune_process()
     extract = recipe.load()
-    jobs = subjects(recipe.stage, files, lambda file, boxes: View(open_picture(file), boxes))
-    run = partial(compute_here, extract, most=recipe.batch_size)
-    return seconds_each(lambda own: list(run(own)), [jobs[:1], jobs])[1] / len(jobs)
+    for number, files in enumerate([parts[0][:1], *parts]):
+        jobs = subjects(recipe.stage, files, lambda file, boxes: View(open_picture(file), boxes))
+        done = list(compute_here(extract, jobs, recipe.batch_size))
+        turn(len(done) if number else 0)
+
+
+def race(recipes: Mapping[str, Recipe], parts: list[list[Path]], device: str) -> dict[str, float]:
+    """Seconds per picture of one stage's recipes, and of its plain loop."""
+    first = next(iter(recipes.values()))
+    contenders = {name: (ours, recipe, parts) for name, recipe in recipes.items()}
+    steps = in_turns(contenders | {"plain": (plain, first.stage, first.weights, parts, device)})
+    return {name: 1 / rate(own) for name, own in steps.items()}
+
+
+def _all_plain(turn: Turn, files: list[Path]) -> None:
+    """The text's pass, a tenth of a second, is left out."""
+    loops = {stage: plain_loop(stage, _recipe(stage).weights, "cpu") for stage in TIMED}
+    for number, file in enumerate(files):
+        view = plain_view(file, BOXES)
+        for stage, loop in loops.items():
+            loop(_CAPTION if stage == "caption_vectors" else view)
+        turn(min(1, number))
+
+
+def _recipe(stage: str, **settings: str) -> Recipe:
+    return Recipe.resolve(stage, EXTRACTORS[stage].settings(**settings))
 
 
 def _small_project(project: Path, files: list[Path]) -> float:
@@ -73,44 +101,38 @@ def _small_project(project: Path, files: list[Path]) -> float:
     )
 
 
-def _served(model: Path, files: list[Path]) -> list[float]:
+def _served(turn: Turn, model: Path, files: list[Path]) -> None:
     command = [*SIDELIGHT, "serve", model, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            lines = server.stderr or []
-            address = next(line.split()[-1] for line in lines if line.startswith("Sidelight is at"))
-
-            def ask(file: Path) -> None:
-                form = {"text": "Jordan signs for Leeds after a long summer of talks"}
-                requests.post(
-                    f"{address}/extract", form, files={"image": file.read_bytes()}
-                ).raise_for_status()
-
-            return seconds_each(ask, files)
+            address = next(own.split()[-1] for own in server.stderr if "Sidelight is at" in own)
+            for number, file in enumerate(files):
+                form, upload = {"text": _CAPTION}, {"image": file.read_bytes()}
+                requests.post(f"{address}/extract", form, files=upload).raise_for_status()
+                turn(min(1, number))
         finally:
             server.terminate()
 
 
 def rows(places: Places) -> Iterator[Row]:
-    files = sorted((places.data / "mnre/images").iterdir())[-_PICTURES:]
-    plain, ours, fastest = {}, {}, {}
+    files, totals = sorted((places.data / "mnre/images").iterdir())[-_PICTURES:], Counter()
     for stage in TIMED:
-        settings: Any = EXTRACTORS[stage].settings
-        recipe = Recipe.resolve(stage, settings())
-        plain[stage] = alone(plain_seconds, stage, recipe.weights, files)
-        ours[stage] = fastest[stage] = alone(our_seconds, recipe, files)
-        theirs = statistics.mean(plain[stage])
-        yield Row(f"`{stage}`, per picture", ours[stage], "s", "a plain loop", theirs)
-        if stage in ("captions", "regions"):
-            fastest[stage] = alone(
-                our_seconds, Recipe.resolve(stage, settings(precision="int8")), files
-            )
-            yield Row("the same at `precision: int8`", fastest[stage], "s", "a plain loop", theirs)
-    each = [sum(own) for own in zip(*plain.values(), strict=True)]
-    for name, seconds in (("all five stages", ours), ("the same, all at `int8`", fastest)):
-        yield Row(name, sum(seconds.values()), "s", "the plain loops", statistics.mean(each))
+        lower = {"int8": _recipe(stage, precision="int8")} if stage in _NOT_IN_8_BITS else {}
+        parts = [files[n::3] for n in range(3)] if stage in ("regions", "grids", "vit") else [files]
+        seconds = race({"default": _recipe(stage)} | lower, parts, "cpu")
+        totals.update({"int8": seconds["default"]} | seconds)
+        yield Row(
+            f"`{stage}`, per picture", seconds["default"], "s", "a plain loop", seconds["plain"]
+        )
+        if lower:
+            yield Row("the same at `int8`", seconds["int8"], "s", "a plain loop", seconds["plain"])
+    yield Row("all five stages", totals["default"], "s", "the plain loops", totals["plain"])
+    yield Row("the same, all at `int8`", totals["int8"], "s", "the plain loops", totals["plain"])
     project = places.work / "pictures"
     yield Row("features per picture", alone(_small_project, project, files[:3]), "KiB")
-    served = statistics.median(_served(project / layout.MODEL, files[-_SERVED:]))
-    work = "one post with a new picture through `serve`, median"
-    yield Row(work, served, "s", "the plain loops", statistics.median(each[-_SERVED:]))
+    served = files[-_SERVED:]
+    steps = in_turns(
+        {"ours": (_served, project / layout.MODEL, served), "plain": (_all_plain, served)}
+    )
+    own, theirs = (statistics.median(seconds for _, seconds in one) for one in steps.values())
+    yield Row("one post with a new picture through `serve`", own, "s", "the plain loops", theirs)

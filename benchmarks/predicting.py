@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,10 +24,12 @@ from sidelight.stages import layout
 from sidelight.stages.inputs import load_split
 from sidelight.stages.run import STAGES
 
-from .harness import ENCODER, SIDELIGHT, Places, Row, alone, cost_of, seconds_each
+from .harness import ENCODER, SIDELIGHT, Places, Row, cost_of, seconds_each
+from .turns import Turn, in_turns, rate
 
 _CPU = torch.device("cpu")
 _ALONE = 40
+_THIRDS = (slice(241), slice(241, 482), slice(482, None))
 
 
 def _trained(places: Places) -> Path:
@@ -45,8 +46,7 @@ def _trained(places: Places) -> Path:
     return project
 
 
-def _pipeline(folder: Path, workloads: list[list[str]]) -> list[float]:
-    """Posts per second of each workload at its best batch size, then seconds for one post."""
+def _pipeline(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     network = Model.load(folder, _CPU).network
     assert network.entities
     names = dict(enumerate(network.labels.tags))
@@ -59,28 +59,28 @@ def _pipeline(folder: Path, workloads: list[list[str]]) -> list[float]:
     )
     pipeline(workloads[0][:8])
 
-    def rate(texts: list[str], size: int) -> float:
-        return len(texts) / seconds_each(lambda own: pipeline(own, batch_size=size), [texts])[0]
+    def best_size(texts: list[str]) -> int:
+        trial = texts[: max(2, min(64, len(texts) // 4))]
+        sizes = [size for size in (1, 2, 4, 8, 16, 32) if size <= len(trial)]
+        seconds = seconds_each(lambda size: pipeline(trial, batch_size=size), sizes)
+        return sizes[seconds.index(min(seconds))]
 
-    def best(texts: list[str]) -> float:
-        trial = texts[: len(texts) // 4]
-        sizes = [size for size in (1, 4, 8, 16, 32) if size <= len(trial)]
-        return rate(texts, max(sizes, key=lambda size: rate(trial, size)))
-
-    one = statistics.median(seconds_each(pipeline, workloads[0][:_ALONE]))
-    return [*map(best, workloads), one]
+    sizes = [best_size(texts) if len(texts) > 1 else 1 for texts in workloads]
+    turn(0)
+    for texts, size in zip(workloads, sizes, strict=True):
+        turn(len(pipeline(texts, batch_size=size)))
 
 
-def _api(folder: Path, workloads: list[list[str]]) -> list[float]:
+def _api(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     extractor = load(folder, device="cpu")
-    list(extractor.extract_all(workloads[0][:8]))
-    seconds = seconds_each(lambda texts: list(extractor.extract_all(texts)), workloads)
-    one = statistics.median(seconds_each(extractor.extract, workloads[0][:_ALONE]))
-    return [*(len(texts) / own for texts, own in zip(workloads, seconds, strict=True)), one]
+    list(extractor.extract_all(workloads[0][:64]))
+    turn(0)
+    for texts in workloads:
+        turn(len(list(extractor.extract_all(texts))))
 
 
-def _from_features(project: Path, folder: Path) -> tuple[float, float]:
-    """Posts per second and F1 on the test split, as `evaluate` predicts it."""
+def _from_features(turn: Turn, project: Path, folder: Path, result: Path) -> None:
+    """The test split, as `evaluate` predicts it."""
     tune_process()
     os.chdir(project)
     model = Model.load(folder, _CPU)
@@ -88,8 +88,11 @@ def _from_features(project: Path, folder: Path) -> tuple[float, float]:
     predictor = Predictor(model, PictureTable.of_files(features, model.network.widths, _CPU))
     (posts, keys), found = load_split("test", features), []
     predictor(posts[:8], keys[:8])
-    (seconds,) = seconds_each(lambda own: found.extend(predictor(own, keys)), [posts])
-    return len(posts) / seconds, 100 * score(*items_by_task(posts, found)["entities"])["f1"]
+    turn(0)
+    for part in _THIRDS:
+        found += predictor(posts[part], keys[part])
+        turn(len(posts[part]))
+    result.write_text(f"{100 * score(*items_by_task(posts, found)['entities'])['f1']:.2f}")
 
 
 def rows(places: Places) -> Iterator[Row]:
@@ -99,24 +102,28 @@ def rows(places: Places) -> Iterator[Row]:
     yield Row(
         "`sidelight export`", cost_of([*SIDELIGHT, "export", plain, exported], project).seconds, "s"
     )
-    files = {
-        "Twitter-2017": (places.corpus("twitter2017")["corpus.test"], None),
-        "Twitter-2015": (places.corpus("twitter2015")["corpus.dev"], 400),
-        "paintings": (places.corpus("paintings")["corpus.dev"], 8),
-    }
-    workloads = [[post.text for post in read_posts(file)][:most] for file, most in files.values()]
-    (*theirs, their_one), (*ours, one) = (
-        alone(_pipeline, plain, workloads),
-        alone(_api, exported, workloads),
+    tweets, older, paintings = (
+        [post.text for post in read_posts(places.corpus(name)[f"corpus.{split}"])]
+        for name, split in (("twitter2017", "test"), ("twitter2015", "dev"), ("paintings", "dev"))
     )
-    for name, own, other in zip(files, ours, theirs, strict=True):
-        yield Row(f"exported, from text, in Python: {name}", own, "posts/s", "the pipeline", other)
-    yield Row("exported, one post", 1000 * one, "ms", "the pipeline", 1000 * their_one)
-    for name, folder in (("exported", exported), ("not exported", plain)):
-        rate, f1 = alone(_from_features, project, folder)
-        work = f"{name}, from cached features: Twitter-2017, F1 {f1:.2f}"
-        yield Row(work, rate, "posts/s", "the pipeline", theirs[0])
-    for texts in (workloads[0][:1], workloads[0]):
+    singles = [[text] for text in tweets[:_ALONE]]
+    workloads = [*(tweets[part] for part in _THIRDS), older[:256], paintings[:8], *singles]
+    folders = {"exported": exported, "not exported": plain}
+    steps = in_turns(
+        {"pipeline": (_pipeline, plain, workloads), "api": (_api, exported, workloads)}
+        | {
+            name: (_from_features, project, own, places.work / f"{name}.f1")
+            for name, own in folders.items()
+        }
+    )
+    parts = {"Twitter-2017": slice(3), "Twitter-2015": slice(3, 4), "paintings": slice(4, 5)}
+    for name, part in (parts | {"one post at a time": slice(5, None)}).items():
+        own, theirs = rate(steps["api"][part]), rate(steps["pipeline"][part])
+        yield Row(f"exported, from text, in Python: {name}", own, "posts/s", "the pipeline", theirs)
+    for name in folders:
+        work = f"{name}, from cached features: F1 {(places.work / f'{name}.f1').read_text()}"
+        yield Row(work, rate(steps[name]), "posts/s", "the pipeline", rate(steps["pipeline"][:3]))
+    for texts in (tweets[:1], tweets):
         write_posts(places.work / "texts.jsonl", map(Post, texts))
         cost = cost_of(
             [*SIDELIGHT, "predict", exported, "--input", places.work / "texts.jsonl"], project

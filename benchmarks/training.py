@@ -4,6 +4,8 @@ import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import PIPE
+from typing import Any
 
 import torch
 
@@ -15,63 +17,83 @@ from sidelight.stages.train import new_trainer
 from sidelight.training.assembly import open_features
 
 from . import peers
-from .harness import ENCODER, Places, Row, alone, seconds_each
+from .harness import ENCODER, Places, Row
 from .synthetic import synthetic_project
+from .turns import Turn, in_turns, rate
 
-_STEPS = 20
+_STEPS = 16
+_PICTURED = ("vdain", "deha")
 _MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 
 
 def _sidelight(
-    places: Places, corpus: str, preset: str, encoder: str, size: int, steps: int
-) -> float:
+    turn: Turn, places: Places, corpus: str, preset: str, encoder: str, size: int, steps: int
+) -> None:
     tune_process()
     changes = {"model.encoder": encoder, "train.batch_size": size}
-    os.chdir(synthetic_project(places.work / "training", preset, places.corpus(corpus), changes))
+    os.chdir(synthetic_project(places.work / preset, preset, places.corpus(corpus), changes))
     params = load_params(layout.PARAMS)
-    trainer = new_trainer(
-        params, open_features(layout.ARTIFACTS, params.model), torch.device("cpu")
-    )
+    features = open_features(layout.ARTIFACTS, params.model)
+    trainer = new_trainer(params, features, torch.device("cpu"))
     trainer.model.network.train()
     # A batch holds posts of like length, so a fair sample is spread evenly over the lengths.
     batches = sorted(trainer.batches(1), key=lambda own: sum(e.passage.tokens for e in own))
     sample = [batches[int((n + 0.5) * len(batches) / steps)] for n in range(steps)]
-    seconds_each(trainer.step, sample[-peers.WARM_UP :])
-    return sum(map(len, sample)) / sum(seconds_each(trainer.step, sample))
+    for batch in sample[-peers.WARM_UP :]:
+        trainer.step(batch)
+    turn(0)
+    for batch in sample:
+        trainer.step(batch)
+        turn(len(batch))
 
 
-def _flair(file: Path) -> float:
+def _flair(turn: Turn, file: Path) -> None:
     python = os.environ.get("FLAIR_PYTHON", ".venv-flair/bin/python")
     command = [python, "-P", Path(__file__).with_name("flair_peer.py"), ENCODER, file, str(_STEPS)]
-    return float(subprocess.check_output(command).split()[-1])
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as flair:
+        for step, _ in enumerate((line for line in flair.stdout if line == "stepped\n"), start=1):
+            if step >= peers.WARM_UP:
+                turn(16 if step > peers.WARM_UP else 0)
+            print(file=flair.stdin, flush=True)
 
 
 def rows(places: Places) -> Iterator[Row]:
-    def ours(corpus: str, preset: str) -> float:
-        return alone(_sidelight, places, corpus, preset, ENCODER, 16, _STEPS)
-
     def file(corpus: str) -> Path:
         return places.corpus(corpus)["corpus.train"]
 
-    tweets, text = file("twitter2017"), ours("twitter2017", "text")
-    theirs = alone(peers.trainer, ENCODER, tweets, 16, _STEPS)
-    yield Row("training `text`, Twitter-2017", text, "posts/s", "`Trainer`", theirs)
-    recipe = alone(peers.fields_recipe, ENCODER, tweets, 3)
-    for preset in ("vdain", "deha"):
-        own = ours("twitter2017", preset)
-        yield Row(f"training `{preset}`, Twitter-2017", own, "posts/s", "our `text`", text)
-        yield Row("the same", own, "posts/s", "the field's recipe", recipe)
+    def race(
+        corpus: str,
+        peer: Any,
+        encoder: str = ENCODER,
+        size: int = 16,
+        steps: int = _STEPS,
+        **more: Any,
+    ) -> dict[str, float]:
+        contenders = {
+            "text": (_sidelight, places, corpus, "text", encoder, size, steps),
+            "peer": (peer, encoder, file(corpus), size, steps),
+        }
+        return {name: rate(own) for name, own in in_turns(contenders | more).items()}
 
-    posts = read_posts(file("mnre"))
-    own = ours("mnre", "text") * sum(len(post.relations) for post in posts) / len(posts)
-    theirs = alone(peers.marker_trainer, ENCODER, file("mnre"), 16, _STEPS)
-    yield Row("training relations, MNRE", own, "pairs/s", "`Trainer`, a pass per pair", theirs)
-
-    theirs = alone(peers.trainer, ENCODER, file("twitter2015"), 16, _STEPS)
-    yield Row(
-        "training `text`, Twitter-2015", ours("twitter2015", "text"), "posts/s", "`Trainer`", theirs
+    tweets = race(
+        "twitter2017",
+        peers.trainer,
+        **{own: (_sidelight, places, "twitter2017", own, ENCODER, 16, _STEPS) for own in _PICTURED},
+        flair=(_flair, file("twitter2017")),
+        recipe=(peers.fields_recipe, ENCODER, file("twitter2017"), 4),
     )
-    own = alone(_sidelight, places, "paintings", "text", _MULTILINGUAL, 4, 6)
-    theirs = alone(peers.trainer, _MULTILINGUAL, file("paintings"), 4, 6)
+    yield Row(
+        "training `text`, Twitter-2017", tweets["text"], "posts/s", "`Trainer`", tweets["peer"]
+    )
+    yield Row("the same", tweets["text"], "posts/s", "Flair", tweets["flair"])
+    for preset in _PICTURED:
+        yield Row(f"training `{preset}`", tweets[preset], "posts/s", "our `text`", tweets["text"])
+        yield Row("the same", tweets[preset], "posts/s", "the field's recipe", tweets["recipe"])
+
+    posts, (own, theirs) = read_posts(file("mnre")), race("mnre", peers.marker_trainer).values()
+    own *= sum(len(post.relations) for post in posts) / len(posts)
+    yield Row("training relations, MNRE", own, "pairs/s", "`Trainer`, a pass per pair", theirs)
+    own, theirs = race("twitter2015", peers.trainer).values()
+    yield Row("training `text`, Twitter-2015", own, "posts/s", "`Trainer`", theirs)
+    own, theirs = race("paintings", peers.trainer, _MULTILINGUAL, 4, 6).values()
     yield Row("training `text`, paintings (mBERT, batch 4)", own, "posts/s", "`Trainer`", theirs)
-    yield Row("training `text`, Twitter-2017", text, "posts/s", "Flair", _flair(tweets))

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import warnings
 
 import pytest
 
@@ -26,15 +27,28 @@ def test_a_killed_run_ends_as_the_unbroken_one(shell, fresh, finished, tmp_path,
         with shell.start(project, "dvc", "repro", **options) as process:
             started = (line.split("'")[1] for line in process.stdout if "Running stage" in line)
             stage = next(own for own in started if stages.index(own) >= stages.index(target))
-            # DVC records a stage that has ended, and that is the last moment to kill it.
-            ending = threading.Thread(target=lambda: any("lock" in own for own in process.stdout))
+            # At the latest when the next stage starts, or the last one prints its scores.
+            ends = (own.startswith(("Running stage", "test relations")) for own in process.stdout)
+            ending = threading.Thread(target=any, args=[ends])
             ending.start()
             # Mostly late, since a stage on tiny models spends its first seconds importing.
             ending.join(finished.seconds[stage] * draw.random() ** 0.25)
             os.killpg(process.pid, signal.SIGKILL)
             ending.join()
         assert process.returncode == -signal.SIGKILL
+        # DVC does not write its own two files atomically. This is the remedy in docs/pipeline.md.
+        for own in (project / "dvc.lock", project / ".dvc/tmp/rwlock"):
+            if own.exists() and not own.read_bytes():
+                warnings.warn(f"The kill emptied {own.name}", stacklevel=1)
+                own.unlink()
     shell(project, "dvc", "repro")
     for name in ("metrics.json", "dvc.lock"):  # The lock has the hash of every artifact.
         assert (project / name).read_text("utf-8") == (finished.folder / name).read_text("utf-8")
     assert not list(project.glob("artifacts/**/*.partial"))
+
+
+def test_without_its_lock_dvc_restores_every_stage_and_runs_none(shell, project):
+    before = (project / "dvc.lock").read_bytes()
+    (project / "dvc.lock").unlink()
+    assert shell(project, "dvc", "repro").count("Running stage") == 1
+    assert (project / "dvc.lock").read_bytes() == before

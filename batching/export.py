@@ -59,6 +59,18 @@ class _Linear(Int8):
         return products * steps + self.offsets
 
 
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
+    flat = [own.flatten(2) for own in (query, key, value)]
+    return _symbolic(
+        "com.microsoft::MultiHeadAttention",
+        (*flat, None, mask.int()),
+        {"num_heads": int(query.shape[2])},
+        dtype=torch.float32,
+        shape=flat[0].shape,
+        version=1,
+    ).unflatten(2, query.shape[2:])
+
+
 class _Layers(nn.Module):
     def __init__(self, layers: nn.Module) -> None:
         super().__init__()
@@ -69,7 +81,7 @@ class _Layers(nn.Module):
         owners, *prefix = rest or [places]
         pack = Pack(places, places, rows, mask, places, owners)  # Its ids are not read here.
         own = Prefix(prefix[0].unbind(), prefix[1].unbind(), prefix[2]) if prefix else None
-        return self.layers(states, pack=pack, prefix=own).last_hidden_state
+        return self.layers(states, pack=pack, prefix=own, attend=_attend).last_hidden_state
 
 
 def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor]:

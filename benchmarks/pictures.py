@@ -29,7 +29,7 @@ from .turns import Turn, in_turns, rate
 
 TIMED = ("captions", "regions", "grids", "vit", "caption_vectors")
 BOXES = np.array([[0, 0, 0.5, 0.5], [0.2, 0.2, 0.9, 0.9], [0.5, 0, 1, 1]], np.float32)
-_PICTURES, _SERVED = 18, 8
+_PICTURES, _SERVED = 18, 6
 _NOT_IN_8_BITS = ("captions", "regions")
 _CAPTION = "A man in a red shirt runs with the ball past the crowd"
 

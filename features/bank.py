@@ -90,6 +90,8 @@ class Bank:
 
 def _on_device(faiss: Any, index: Any, device: torch.device) -> Any:
     if device.type == "cpu":
+        # Or FAISS scans the bank once per query, which for a batch takes five times as long.
+        faiss.cvar.distance_compute_blas_threshold = 1
         return index
     if device.type == "cuda" and faiss.get_num_gpus():
         import_module("faiss.contrib.torch_utils")  # Lets an index take tensors on the GPU.

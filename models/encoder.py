@@ -3,7 +3,7 @@
 VDAIN's eq. 12 and 14. The encoder is not copied: transformers calls our attention function.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,14 @@ class Prefix:
     mask: Tensor  # (B, slots)
 
 
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
+    """The three, and the result, are (windows, tokens, heads, head width)."""
+    heads_first = (own.transpose(1, 2) for own in (query, key, value))
+    return F.scaled_dot_product_attention(*heads_first, mask[:, None, None], dropout).transpose(
+        1, 2
+    )
+
+
 def packed_attention(
     module: Any,
     query: Tensor,
@@ -35,7 +43,7 @@ def packed_attention(
     *,
     pack: Pack,
     prefix: Prefix | None,
-    scaling: float | None = None,
+    attend: Callable[..., Tensor] = _attend,
     dropout: float = 0.0,
     **_: Any,
 ) -> tuple[Tensor, None]:
@@ -53,15 +61,8 @@ def packed_attention(
     if prefix is not None:
         key, value = after(prefix.keys, key), after(prefix.values, value)
         mask = torch.cat([prefix.mask[pack.owners], mask], dim=1)
-    attended = F.scaled_dot_product_attention(
-        query.transpose(1, 2),
-        key.transpose(1, 2),
-        value.transpose(1, 2),
-        attn_mask=mask[:, None, None],
-        dropout_p=dropout,
-        scale=scaling,
-    )
-    return attended.transpose(1, 2).flatten(0, 1).index_select(0, pack.places)[None], None
+    attended = attend(query, key, value, mask, dropout)
+    return attended.flatten(0, 1).index_select(0, pack.places)[None], None
 
 
 AttentionInterface.register(ATTENTION, packed_attention)

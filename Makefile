@@ -70,7 +70,7 @@ paper: $(PAPER)/.installed
 	export $(RUN_PAPER) && cd "$(DIR)" && dvc repro && sidelight metrics
 
 paper-test: $(PAPER)/.installed
-	$(RUN_PAPER) pytest -m paper tests/features/test_detectron2.py
+	$(RUN_PAPER) pytest -m "" tests/features/test_detectron2.py tests/features/test_layers.py
 
 # detectron2 is not on PyPI, so this environment starts from conda-forge.
 $(PAPER)/.installed: pyproject.toml constraints-paper.txt

@@ -52,7 +52,7 @@ def compute_on_ray(
                     fn_constructor_args=[recipe],
                     compute=ray.data.ActorPoolStrategy(size=workers),
                     num_gpus=min(1, gpus / workers),
-                    num_cpus=0,
+                    num_cpus=0.9 * min(1, cpus / workers),  # The rest is for reading.
                 )
             )
             for rows in dataset.iter_batches(batch_size=None):

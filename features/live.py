@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from PIL import Image
@@ -36,6 +37,8 @@ class LiveExtractors:
         self, origins: Mapping[str, dict[str, Any]], loaded: dict[str, Extract] | None = None
     ) -> None:
         self.origins, self._loaded = origins, {} if loaded is None else loaded
+        # The crops' class names come again and again.
+        self._vectors = lru_cache(maxsize=1024)(self._caption_vectors)
         for stage, origin in origins.items():
             if origin["version"] != EXTRACTORS[stage].settings.version:
                 raise SidelightError(
@@ -80,7 +83,7 @@ class LiveExtractors:
             [View.of(picture, own.get("regions")) for own, picture in batch]
         )
 
-    def _vectors(self, caption: str) -> Record | None:
+    def _caption_vectors(self, caption: str) -> Record | None:
         if "caption_vectors" not in self.origins:
             return None
         return self._extractor("caption_vectors")([caption])[0]

@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from .harness import SIDELIGHT, Places, Row, alone, cost_of
 from .synthetic import synthetic_project
 
-_POSTS = 4000
-
 
 def rows(places: Places) -> Iterator[Row]:
     files = places.corpus("twitter2015")
     project = alone(synthetic_project, places.work / "training", "deha", files, {"train.epochs": 1})
     cost = cost_of([*SIDELIGHT, "stage", "train"], project)
-    work = "the `train` stage, `deha`, an epoch of Twitter-2015"
-    yield Row(f"{work}, with loading and dev scores", _POSTS / cost.seconds, "posts/s")
-    yield Row("its peak memory", cost.mebibytes / 1024, "GiB")
+    yield Row("peak memory, `deha`, an epoch of Twitter-2015", cost.mebibytes / 1024, "GiB")

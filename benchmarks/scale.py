@@ -10,7 +10,8 @@ from .pipeline import tiny_models, tiny_project
 from .synthetic import synthetic_project
 
 _SMALL, _LARGE = 5_000, 50_000
-_ALLOWED = 3 * 2**29
+# Of address space for data, of which the libraries alone reserve over half.
+_ALLOWED = 9 * 2**28
 
 
 def rows(places: Places) -> Iterator[Row]:

@@ -28,10 +28,9 @@ class Prefix:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
     """The three, and the result, are (windows, tokens, heads, head width)."""
-    heads_first = (own.transpose(1, 2) for own in (query, key, value))
-    return F.scaled_dot_product_attention(*heads_first, mask[:, None, None], dropout).transpose(
-        1, 2
-    )
+    query, key, value = (own.transpose(1, 2) for own in (query, key, value))
+    attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None], dropout)
+    return attended.transpose(1, 2)
 
 
 def packed_attention(

@@ -92,11 +92,12 @@ def test_imported_captions_need_no_pixels_and_stay_out_of_the_cache(tiny, tmp_pa
     assert [folder.name.split("-")[0] for folder in (tmp_path / "cache/features").iterdir()] == [
         "caption_vectors"
     ]
-    extractor, text = load(project / "artifacts/model"), "Say hello to Jaguar"
+    extractor, text = load(project / "artifacts/model"), "Ravi Menon joins Summit Air"
     answers = [
         extractor.extract(text, **own)
         for own in ({}, {"caption": "picture 3"}, {"image": SAMPLE / "pictures/01.jpg"})
     ]
+    assert all(answer.entities for answer in answers)
     assert len({answer.entities for answer in answers}) == 3
     (many,) = extractor.extract_all([{"text": text, "image": "not there", "caption": "picture 3"}])
     assert many.entities == answers[1].entities

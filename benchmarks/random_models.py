@@ -7,29 +7,20 @@ from typing import Any
 import timm
 import transformers
 from safetensors.torch import save_file
-from tokenizers import pre_tokenizers
+
+from tests.tiny import roberta_tokenizer
 
 tf: Any = transformers
 _CHAT = "{{ 'x' * 8 }}<image>{{ 'x' * 8 }}"
-
-
-def _tokenizer() -> Any:
-    tokens = [
-        "<s>",
-        "<pad>",
-        "</s>",
-        "<unk>",
-        "<mask>",
-        *sorted(pre_tokenizers.ByteLevel.alphabet()),
-    ]
-    return tf.RobertaTokenizer(vocab={token: n for n, token in enumerate(tokens)}, merges=[])
 
 
 def _captioner() -> tuple[Any, Any]:
     images = tf.Idefics3ImageProcessor(
         max_image_size={"longest_edge": 512}, size={"longest_edge": 2048}
     )
-    processor = tf.Idefics3Processor(images, _tokenizer(), image_seq_len=64, chat_template=_CHAT)
+    processor = tf.Idefics3Processor(
+        images, roberta_tokenizer(), image_seq_len=64, chat_template=_CHAT
+    )
     vision = {"hidden_size": 768, "num_attention_heads": 12, "image_size": 512, "patch_size": 16}
     text = {
         "model_type": "llama",
@@ -53,14 +44,14 @@ def write_random_models(root: Path) -> dict[str, Path]:
     base = {"hidden_size": 768, "num_attention_heads": 12, "intermediate_size": 3072}
     resnet = tf.ResNetConfig(out_features=["stage4"])
     parts = {
-        "encoder": (tf.BertModel(tf.BertConfig()), _tokenizer()),
+        "encoder": (tf.BertModel(tf.BertConfig()), roberta_tokenizer()),
         "captions": _captioner(),
         "regions": (
             tf.DetrForObjectDetection(tf.DetrConfig(backbone_config=resnet)),
             tf.DetrImageProcessor(),
         ),
         "vit": (tf.ViTModel(tf.ViTConfig()), tf.ViTImageProcessor()),
-        "caption_vectors": (tf.AlbertModel(tf.AlbertConfig(**base)), _tokenizer()),
+        "caption_vectors": (tf.AlbertModel(tf.AlbertConfig(**base)), roberta_tokenizer()),
     }
     # Without trained norms, a ResNet's activations outgrow half precision.
     for name, weight in parts["regions"][0].model.backbone.named_parameters():

@@ -30,7 +30,7 @@ def rows(places: Places) -> Iterator[Row]:
             work, 1000 * large.seconds / _LARGE, "ms", baseline, 1000 * small.seconds / _SMALL
         )
 
-    changes = {"model.encoder": models["model.encoder"], "train.epochs": 1}
+    changes = {"model.encoder": models["model.encoder"], "train.epochs": 1, "train.batch_size": 4}
     files = places.corpus("twitter2015")
     project = alone(synthetic_project, places.work / "training", "both", files, changes)
     limit = f"import resource as r; r.setrlimit(r.RLIMIT_DATA, [{_ALLOWED}] * 2); "

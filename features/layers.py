@@ -1,6 +1,7 @@
 """Faster layers for inference on an x86 CPU, on oneDNN.
 
-None of them lets a result depend on the rest of its batch, as torch's own products do.
+None of them lets a result depend on the rest of its batch, as torch's own products do. On
+torch 2.10, `PackedLinear`'s last bits still can.
 """
 
 from collections.abc import Callable

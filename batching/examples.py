@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 import torch
 
+from ..corpus.files import number_of
 from ..corpus.post import UNRELATED, Post
 from ..corpus.words import Words, split_words
-from ..features.bank import class_of, number_of
+from ..features.bank import class_of
 from ..models.inputs import Neighbours, Supervision, Targets
 from ..models.relations import BACKWARD, BOTH_WAYS, FORWARD, MarkerHead, PairHead
 from .collate import collate_pairs, pad

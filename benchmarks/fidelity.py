@@ -14,16 +14,13 @@ from torchvision.ops import box_iou
 from sidelight.app.process import tune_process
 from sidelight.corpus.pictures import open_picture
 from sidelight.features.captions import TransformersCaptioner
-from sidelight.features.extractors import EXTRACTORS, Recipe
 from sidelight.features.record import Record, View
 
-
-def recipe(stage: str, precision: str) -> Recipe:
-    return Recipe.resolve(stage, EXTRACTORS[stage].settings(precision=precision))
+from .pictures import recipe_of
 
 
 def both(stage: str, views: Sequence[View]) -> list[list[Record]]:
-    extractors = (recipe(stage, precision).load() for precision in ("float32", "int8"))
+    extractors = (recipe_of(stage, precision=precision).load() for precision in ("float32", "int8"))
     return [
         [record for n in range(0, len(views), 8) for record in extract(views[n : n + 8])]
         for extract in extractors
@@ -51,7 +48,7 @@ def surprise(judge: Any, picture: Image.Image, caption: str) -> float:
 
 def compare_captions(views: Sequence[View]) -> None:
     exact, rounded = ([own["text"][0] for own in side] for side in both("captions", views))
-    plain = recipe("captions", "float32")
+    plain = recipe_of("captions", precision="float32")
     assert plain.weights
     judge = TransformersCaptioner(plain.settings, plain.weights, "captions.model")
     changed = [row for row in zip(views, exact, rounded, strict=True) if row[1] != row[2]]

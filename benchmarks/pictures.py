@@ -69,7 +69,7 @@ def race(recipes: Mapping[str, Recipe], parts: list[list[Path]], device: str) ->
 
 def _all_plain(turn: Turn, files: list[Path]) -> None:
     """The text's pass, a tenth of a second, is left out."""
-    loops = {stage: plain_loop(stage, _recipe(stage).weights, "cpu") for stage in TIMED}
+    loops = {stage: plain_loop(stage, recipe_of(stage).weights, "cpu") for stage in TIMED}
     for number, file in enumerate(files):
         view = plain_view(file, BOXES)
         for stage, loop in loops.items():
@@ -77,7 +77,7 @@ def _all_plain(turn: Turn, files: list[Path]) -> None:
         turn(min(1, number))
 
 
-def _recipe(stage: str, **settings: str) -> Recipe:
+def recipe_of(stage: str, **settings: str) -> Recipe:
     return Recipe.resolve(stage, EXTRACTORS[stage].settings(**settings))
 
 
@@ -117,9 +117,9 @@ def _served(turn: Turn, model: Path, files: list[Path]) -> None:
 def rows(places: Places) -> Iterator[Row]:
     files, totals = sorted((places.data / "mnre/images").iterdir())[-_PICTURES:], Counter()
     for stage in TIMED:
-        lower = {"int8": _recipe(stage, precision="int8")} if stage in _NOT_IN_8_BITS else {}
+        lower = {"int8": recipe_of(stage, precision="int8")} if stage in _NOT_IN_8_BITS else {}
         parts = [files[n::3] for n in range(3)] if stage in ("regions", "grids", "vit") else [files]
-        seconds = race({"default": _recipe(stage)} | lower, parts, "cpu")
+        seconds = race({"default": recipe_of(stage)} | lower, parts, "cpu")
         totals.update({"int8": seconds["default"]} | seconds)
         yield Row(
             f"`{stage}`, per picture", seconds["default"], "s", "a plain loop", seconds["plain"]

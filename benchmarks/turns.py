@@ -44,7 +44,7 @@ def in_turns(contenders: Mapping[str, tuple[Any, ...]]) -> dict[str, list[Step]]
             if (step := pipe.recv()) is None:
                 process.join()
                 del running[name]
-            elif step[0]:
+            else:
                 steps[name].append(step)
     return steps
 

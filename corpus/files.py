@@ -81,6 +81,11 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def number_of(value: Any) -> int:
+    """Its digest as a number that fits a tensor or a seed."""
+    return int(digest(value)[:15], 16)
+
+
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

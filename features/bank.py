@@ -18,7 +18,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..corpus.errors import SidelightError
-from ..corpus.files import digest, hash_file, read_versioned, replacing, write_json
+from ..corpus.files import hash_file, number_of, read_versioned, replacing, write_json
 from ..corpus.post import UNRELATED, Post
 from .store import Store
 
@@ -30,11 +30,6 @@ def class_of(post: Post) -> str:
     """Eq. 6's class: the post's set of entity types or, where it has none, of relation labels."""
     types = {entity.label for entity in post.entities if entity.label}
     return " ".join(sorted(types or {r.label for r in post.relations} - {UNRELATED}))
-
-
-def number_of(name: str | None) -> int:
-    """A picture's key or a class as a number that fits a tensor."""
-    return int(digest(name)[:15], 16)
 
 
 def write_bank(path: Path, rows: Sequence[tuple[str, str]], grids: Store) -> None:

@@ -48,14 +48,15 @@ class Crf(torchcrf.CRF):
         """The spans of each post's best path, each with the probability of exactly that span."""
         # Double precision: over thousands of words the sums outgrow single precision.
         parts = (emissions, self.start_transitions, self.transitions, self.end_transitions)
-        tensors = [part.detach().cpu().double() for part in parts]
+        emitted, first, between, last = (part.detach().cpu().double() for part in parts)
         lengths = mask.sum(dim=1).cpu()
         reverse = (lengths[:, None] - 1 - torch.arange(mask.shape[1])).clamp(min=0)
-        reverse = reverse[..., None].expand_as(emissions)
-        forward = _path_sums(*tensors[:3]).numpy()
-        backward = _path_sums(tensors[0].gather(1, reverse), tensors[3], tensors[2].T)
-        backward = backward.gather(1, reverse).numpy()
-        scores, start, moves, end = (tensor.numpy() for tensor in tensors)
+        reverse = reverse[..., None].expand_as(emitted)
+        forward = _path_sums(emitted, first, between).numpy()
+        backward = (
+            _path_sums(emitted.gather(1, reverse), last, between.T).gather(1, reverse).numpy()
+        )
+        scores, start, moves, end = (own.numpy() for own in (emitted, first, between, last))
         totals = np.logaddexp.reduce(backward[:, 0] + start, axis=1)
 
         def probability(post: int, path: list[int], span: Span) -> float:

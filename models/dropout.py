@@ -17,9 +17,3 @@ class Dropout(nn.Dropout):
         dropped = int(self.p * _LEVELS)
         factors = np.multiply(draws >= dropped, _LEVELS / (_LEVELS - dropped), dtype=np.float32)
         return input * torch.from_numpy(factors).view(input.shape).to(input.dtype)
-
-
-def replace_dropouts(model: nn.Module) -> None:
-    for name, module in list(model.named_modules()):
-        if type(module) is nn.Dropout:
-            model.set_submodule(name, Dropout(module.p).train(module.training))

@@ -8,9 +8,10 @@ from sidelight.batching.examples import ExampleMaker, collate_supervision, colla
 from sidelight.batching.model import Model
 from sidelight.batching.pictures import PictureTable
 from sidelight.batching.tokens import Speller
+from sidelight.corpus.files import number_of
 from sidelight.corpus.post import Post
 from sidelight.corpus.words import split_words
-from sidelight.features.bank import Bank, number_of
+from sidelight.features.bank import Bank
 from sidelight.features.visuals import Visuals
 from sidelight.features.words import Lexicon
 from sidelight.models.labels import labels_for
@@ -57,14 +58,14 @@ def speller(tokenizer=None):
     )
 
 
-def random_bank(rows=40, width=12):
+def random_bank(rows=40, width=12, device=CPU):
     draw = torch.Generator().manual_seed(1)
     vectors = F.normalize(torch.randn(rows, width, generator=draw), dim=1)
     pictures = torch.tensor([number_of("abcdefgh"[row % 8]) for row in range(rows)])
     classes = torch.tensor(
         [number_of(["ORG PER", "LOC PER", "PER"][row % 3]) for row in range(rows)]
     )
-    return Bank(torch.zeros(width), vectors, pictures, classes)
+    return Bank(*(own.to(device) for own in (torch.zeros(width), vectors, pictures, classes)))
 
 
 def make_model(family="bert", posts=POSTS, **settings):
@@ -87,7 +88,7 @@ def make_model(family="bert", posts=POSTS, **settings):
 
 def training_inputs(model, posts=POSTS, keys=KEYS, device=CPU):
     maker = ExampleMaker(model, posts)
-    bank = Bank(*(own.to(device) for own in vars(random_bank()).values() if own is not None))
+    bank = random_bank(device=device)
     examples = [own for post, key in zip(posts, keys, strict=True) for own in maker(post, key)]
     batch = model.collate(
         [example.passage for example in examples], PictureTable(visuals, WIDTHS, device)

@@ -1,6 +1,6 @@
 """Replaying a step's forward and backward pass as one CUDA graph per shape of batch.
 
-At the papers' batch sizes a GPU is idle while Python launches a step's two thousand kernels.
+At the papers' batch sizes a GPU waits for Python to launch a step's many small kernels.
 """
 
 from collections.abc import Callable, Iterator

@@ -14,7 +14,7 @@ from ..batching.examples import Example
 from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
-from ..corpus.files import digest
+from ..corpus.files import number_of
 from ..models.inputs import Neighbours
 from .checkpoints import Checkpoint, Progress
 from .rows import UsedRows
@@ -85,7 +85,7 @@ class Trainer:
                 batches = self.batches(epoch)
                 for examples in batches[progress.step - (epoch - 1) * len(batches) :]:
                     # So a checkpoint needs no random state, whatever the number of workers.
-                    torch.manual_seed(int(digest([settings.seed, progress.step, rank()])[:15], 16))
+                    torch.manual_seed(number_of([settings.seed, progress.step, rank()]))
                     for name, value in self.step(examples).items():
                         progress.totals[name] = progress.totals.get(name, 0) + value
                     progress.step += 1

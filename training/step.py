@@ -14,7 +14,8 @@ from ..batching.examples import Example, collate_supervision, collate_targets, f
 from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
-from ..models.dropout import replace_dropouts
+from ..features.layers import swap
+from ..models.dropout import Dropout
 from ..models.inputs import Batch, Neighbours, Supervision, Targets
 from ..models.network import Network
 from ..models.workers import total, worker_count
@@ -60,7 +61,7 @@ class Stepper:
                 self.objective, broadcast_buffers=False, find_unused_parameters=True
             )
         if model.device.type == "cpu":
-            replace_dropouts(model.network)
+            swap(model.network, nn.Dropout, lambda own: Dropout(own.p).train(own.training))
         self.gradients = Graphed(self._gradients) if settings.cuda_graphs else self._gradients
 
     def __call__(self, examples: Sequence[Example]) -> dict[str, Tensor]:

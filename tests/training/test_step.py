@@ -8,7 +8,6 @@ from sidelight.batching.buckets import bucketed
 from sidelight.batching.examples import ExampleMaker
 from sidelight.batching.pictures import PictureTable
 from sidelight.corpus.errors import SidelightError
-from sidelight.features.bank import Bank
 from sidelight.models.dropout import Dropout
 from sidelight.training import graphs
 from sidelight.training.loop import Trainer
@@ -43,7 +42,7 @@ def trainer_of(model, device="cpu", **settings):
     model.network.to(device)
     maker = ExampleMaker(model, POSTS)
     examples = [own for post, key in zip(POSTS, KEYS, strict=True) for own in maker(post, key)]
-    bank = Bank(*(own.to(device) for own in vars(random_bank()).values() if own is not None))
+    bank = random_bank(device=device)
     table = PictureTable(visuals, WIDTHS, model.device, resident=True)
     settings = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6} | settings
     return Trainer(model, examples, table, bank, TrainSettings(**settings))

@@ -1,4 +1,8 @@
-# The most accurate on the benchmarks: RoBERTa-large, which reads the caption after the post.
+# The most accurate on the benchmarks: RoBERTa-large, on the text alone.
+thumbnails:
+  backend: none
+captions:
+  backend: none
 regions:
   backend: none
 region_captions:
@@ -15,17 +19,9 @@ bank:
   backend: none
 model:
   encoder: FacebookAI/roberta-large
-  append_caption: true
   prefix: none
   fusion: none
 train:
   learning_rate: 4.0e-5
   layer_decay: 0.92
   head_rate_factor: 10.0
-
-# These win where the task is relations alone.
-for_relations:
-  captions:
-    backend: none
-  model:
-    append_caption: false

@@ -24,6 +24,7 @@ class Run:
     seed: int
     visual_input: Literal["none", "captions", "pixels", "noise"] = "none"
     settings: dict[str, Any] = field(default_factory=dict)
+    commit: str = "HEAD"  # An earlier one, for a recipe that was tried and not kept.
 
     @property
     def name(self) -> str:

@@ -26,7 +26,7 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
     if run.visual_input == "noise" and not (work / "noise/captions.txt").exists():
         write_noise(work / run.captions, work / "noise")
     if not project.exists():
-        pinned.write_bytes(subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=FOLDER))
+        pinned.write_bytes(subprocess.check_output(["git", "rev-parse", run.commit], cwd=FOLDER))
     commit = pinned.read_text("utf-8").strip()
     environment = os.environ | {"PYTHONPATH": str(_installed(commit, work))}
     if not project.exists():

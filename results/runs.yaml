@@ -12,19 +12,16 @@ twitter2017-bert-crf:
 twitter2017-best:
   corpus: twitter2017
   preset: best
-  visual_input: captions
   seeds: [0, 1, 2]
-twitter2017-best-without-captions:
+twitter2017-large-captions:
   corpus: twitter2017
   preset: best
+  visual_input: captions
   seeds: [0]
-  settings:
-    captions.backend: none
-    model.append_caption: false
+  commit: cb97d93 # There, `best` reads the caption after the post.
 twitter2015-best:
   corpus: twitter2015
   preset: best
-  visual_input: captions
   seeds: [0]
 mnre-best:
   corpus: mnre

@@ -25,3 +25,10 @@ train:
   learning_rate: 4.0e-5
   layer_decay: 0.92
   head_rate_factor: 10.0
+
+# These win where the task is relations alone. Relations are learnt slowly, so the time of the
+# adversarial pass goes to another epoch.
+for_relations:
+  train:
+    epochs: 5
+    adversarial: 0.0

@@ -73,7 +73,6 @@ bank:
 
 model:
   encoder: FacebookAI/roberta-base
-  append_caption: false # the encoder reads the picture's caption after the post
   prefix: vdain # or none
   fusion: deha # none, or my_module:MyFusion
   fusion_options: {}

@@ -62,10 +62,9 @@ def init_project(
     changes = preset_values(preset, relations=is_about_relations(chosen, posts))
     values |= with_caption_file(changes, chosen) | chosen
     edited_params(TEMPLATE / "params.yaml", values)  # Checks the batch size that comes next.
-    if not on_sample and "train.epochs" not in values:
-        values["train.epochs"] = _epochs(
-            len(posts), (shipped_values() | values)["train.batch_size"]
-        )
+    if not on_sample and "train.epochs" not in chosen:
+        enough = _enough_epochs(len(posts), (shipped_values() | values)["train.batch_size"])
+        values["train.epochs"] = max(values.get("train.epochs", _FEWEST_EPOCHS), enough)
     params = edited_params(TEMPLATE / "params.yaml", values)
 
     (folder / ".dvc").mkdir(parents=True)
@@ -95,10 +94,9 @@ def _fitting_preset(chosen: Mapping[str, Any], on_sample: bool) -> str:
     return "vdain" if chosen.get("captions.file") else "text"
 
 
-def _epochs(posts: int, batch_size: int) -> int:
+def _enough_epochs(posts: int, batch_size: int) -> int:
     """A benchmark, whose posts are not here yet, is large."""
-    enough = math.ceil(_STEPS / math.ceil(posts / batch_size)) if posts else 0
-    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, enough))
+    return min(_MOST_EPOCHS, math.ceil(_STEPS / math.ceil(posts / batch_size))) if posts else 0
 
 
 def _commit(folder: Path, paths: list[str]) -> None:

@@ -10,23 +10,16 @@ from torch.nn.utils.rnn import pad_sequence
 from ..models.inputs import Batch, Pack, Pairs
 from .passages import Passage
 from .pictures import PictureTable, move
-from .tokens import Pieces, Speller, split_windows
+from .tokens import Speller, split_windows
 
 # Bounds the encoder's memory on a very long text.
 _TOKENS_PER_PACK = 8192
 
 
 def collate(
-    passages: Sequence[Passage],
-    speller: Speller,
-    room: int,
-    pictures: PictureTable,
-    captions: Sequence[Pieces] = (),
+    passages: Sequence[Passage], speller: Speller, room: int, pictures: PictureTable
 ) -> Batch:
-    """`room` is the number of tokens in a window, besides its first and last.
-
-    A passage's caption follows each of its windows as a second sentence, as far as there is room.
-    """
+    """`room` is the number of tokens in a window, besides its first and last."""
     device = pictures.device
     windows: list[tuple[int, list[int]]] = []
     words: list[list[int]] = []
@@ -39,8 +32,6 @@ def collate(
                 if word in window.kept:
                     words[-1].append(tokens + (len(ids) if passage.pieces[word] else 0))
                 ids.extend(passage.pieces[word])
-            if captions and (caption := captions[owner][: max(0, room - len(ids))]):
-                ids += [speller.last, *caption]
             windows.append((owner, [*ids, speller.last]))
             tokens += len(ids) + 1
     similar = [passage.similar for passage in passages if passage.similar is not None]

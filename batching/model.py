@@ -12,8 +12,8 @@ from tokenizers import Tokenizer
 
 from ..corpus.errors import SidelightError
 from ..corpus.files import read_versioned, replacing, write_json, write_text
-from ..corpus.words import Words, split_words
-from ..features.runtime import Runtime
+from ..corpus.words import Words
+from ..features.runtime import pack_linears
 from ..features.words import Lexicon
 from ..models.exported import ExportedLayers
 from ..models.inputs import Batch
@@ -24,12 +24,11 @@ from .calibration import Calibration
 from .collate import collate
 from .passages import Passage, with_markers
 from .pictures import PictureTable
-from .tokens import Pieces, Speller
+from .tokens import Speller
 
 VERSION = 1
 DESCRIPTION = "model.json"
 _TOKENIZER, _LEXICON = "tokenizer.json", "lexicon.safetensors"
-_CAPTION_WORDS = 64
 _REMEDY = "A model is the folder that `dvc repro` writes as artifacts/model."
 
 
@@ -61,8 +60,7 @@ class Model:
 
     def packed(self) -> "Model":
         """This model, made faster on an x86 CPU. It can no longer be trained or saved."""
-        runtime = Runtime(self.device, torch.float32, int8=False, batched=False)
-        runtime.pack_linears(self.network.encoder)
+        pack_linears(self.network.encoder)
         return self
 
     def passage(self, words: Words, picture: str | None) -> Passage:
@@ -75,13 +73,7 @@ class Model:
         return with_markers(passage, head, tail, first_marker, self.room)
 
     def collate(self, passages: Sequence[Passage], pictures: PictureTable) -> Batch:
-        appends = self.network.settings.append_caption
-        captions = [self._caption(own.picture, pictures) for own in passages] if appends else ()
-        return collate(passages, self.speller, self.room, pictures, captions)
-
-    def _caption(self, picture: str | None, pictures: PictureTable) -> Pieces:
-        words = split_words(pictures.caption(picture) if picture else "").spellings
-        return tuple(piece for word in words[:_CAPTION_WORDS] for piece in self.speller.spell(word))
+        return collate(passages, self.speller, self.room, pictures)
 
     def save(self, folder: Path, *, exported: bool = False) -> None:
         network = save_network(self.network, folder) | {"exported": exported}

@@ -47,7 +47,6 @@ class PictureTable:
     ) -> None:
         self.read, self.widths, self.device = read, widths, device
         self._tensors = cache(self._load) if resident else self._load
-        self.caption = cache(lambda key: read(key).text)
 
     @classmethod
     def of_files(cls, files: FeatureFiles, widths: Widths, device: torch.device) -> "PictureTable":

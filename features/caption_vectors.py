@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from .pretrained import load_pretrained
 from .record import Extract, Record
-from .runtime import Runtime
+from .runtime import Runtime, pack_linears
 from .settings import CaptionVectorsSettings
 from .weights import loading
 
@@ -16,7 +16,7 @@ from .weights import loading
 def load(settings: CaptionVectorsSettings, weights: Path) -> Extract:
     runtime = Runtime.of(settings.precision)
     model = runtime.place(load_pretrained(AutoModel, weights, "caption_vectors.model"))
-    runtime.pack_linears(model)
+    pack_linears(model)
     with loading(weights, "caption_vectors.model"):
         tokenizer = AutoTokenizer.from_pretrained(weights, trust_remote_code=False)
 

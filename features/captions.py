@@ -12,7 +12,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from .pretrained import best_device, load_pretrained
 from .record import Extract, Record, View, text_record
-from .runtime import Runtime
+from .runtime import Runtime, pack_linears
 from .settings import CaptionerSettings, CaptionsSettings, RegionCaptionsSettings
 from .weights import loading
 
@@ -31,7 +31,7 @@ class TransformersCaptioner:
         # Other families read their layers' weights directly, or have not been checked in 8 bits.
         if self.model.config.model_type in ("idefics3", "smolvlm"):
             self.runtime.quantise_linears(self.model.model.vision_model)
-            self.runtime.pack_linears(self.model)
+            pack_linears(self.model)
         self.prompt = None
         with loading(folder, setting):
             self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)

@@ -43,10 +43,6 @@ class Runtime:
         if self.int8:
             swap(nn.ModuleList(parts), nn.Conv2d, Int8Conv)
 
-    def pack_linears(self, part: nn.Module) -> None:
-        if _x86(self.device) and self.dtype == torch.float32:
-            swap(part, nn.Linear, PackedLinear)
-
     def in_batches(
         self,
         subjects: Sequence[Any],
@@ -69,6 +65,13 @@ class Runtime:
                 found = iter(run(batch.to(dtype=self.dtype, memory_format=torch.channels_last)))
             results |= {place: [next(found) for _ in range(len(pixels[place]))] for place in places}
         return [results[place] for place in range(len(pixels))]
+
+
+def pack_linears(part: nn.Module) -> None:
+    """For inference, where `part` is in single precision on an x86 CPU."""
+    weights = next(part.parameters())
+    if _x86(weights.device) and weights.dtype == torch.float32:
+        swap(part, nn.Linear, PackedLinear)
 
 
 def _x86(device: torch.device) -> bool:

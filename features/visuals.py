@@ -19,8 +19,7 @@ class Visuals:
     """Any part may be absent. Slot 0 of `vit` and `captions` is the picture, then come its crops.
 
     `scene` is (1, width), `grid` (cells, channels) in 8 bits with `low_and_step` to restore it,
-    `regions` (boxes, width), `vit` (slots, layers, width), and a caption (tokens, width). `text` is
-    the picture's caption in words.
+    `regions` (boxes, width), `vit` (slots, layers, width), and a caption (tokens, width).
     """
 
     scene: np.ndarray | None = None
@@ -29,7 +28,6 @@ class Visuals:
     regions: np.ndarray | None = None
     vit: np.ndarray | None = None
     captions: tuple[np.ndarray | None, ...] = ()
-    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,7 @@ def assemble(
 ) -> Visuals:
     """`records` goes by stage; `vectors_of` gives a caption's record."""
     grids, regions, vit = (records.get(stage) or {} for stage in ("grids", "regions", "vit"))
-    texts = _caption_slots(records)
-    captions = [vectors_of(text) if text else None for text in texts]
+    captions = [vectors_of(text) if text else None for text in _caption_slots(records)]
     return Visuals(
         scene=grids.get("scene"),
         grid=grids.get("grid"),
@@ -76,7 +73,6 @@ def assemble(
         regions=regions.get("features"),
         vit=vit.get("layers"),
         captions=tuple(caption["vectors"] if caption else None for caption in captions),
-        text=texts[0],
     )
 
 

@@ -33,7 +33,6 @@ class VdainSettings(Section):
 
 class ModelSettings(Section):
     encoder: str = "FacebookAI/roberta-base"
-    append_caption: bool = False
     prefix: Literal["vdain", "none"] = "vdain"
     fusion: str = Field(default="deha", pattern=r"^(deha|none|\w+(\.\w+)*:\w+)$")
     fusion_options: dict[str, Any] = Field(default_factory=dict)

@@ -55,8 +55,6 @@ class Params(Section):
                 "model.prefix is vdain, which needs vit.backend, or captions with "
                 "caption_vectors.backend. Switch one on, or set model.prefix to none"
             )
-        if model.append_caption and not on("captions"):
-            raise ValueError("model.append_caption needs captions.backend. Change one of them")
         if model.fusion_options and not model.outside_module:
             raise ValueError("model.fusion_options is only for a fusion of your own. Empty it")
         return self

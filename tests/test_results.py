@@ -28,10 +28,11 @@ def test_the_pages_show_the_table_as_it_stands():
 
 
 def test_each_row_is_a_planned_run_and_agrees_with_its_metrics():
-    commands = {run.name: run.command for run in read_plan()}
+    plan = {run.name: run for run in read_plan()}
     assert read_rows()
     for row in read_rows():
-        assert row.command == commands[row.name]
+        assert row.command == plan[row.name].command
+        assert plan[row.name].commit in ("HEAD", row.commit)
         assert row == replace(row, **f1_columns(read_metrics(row)))
 
 

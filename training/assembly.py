@@ -42,8 +42,6 @@ def open_features(folder: Path, settings: ModelSettings) -> FeatureFiles:
         filled -= {"captions", "region_captions"}
     if not filled & {"captions", "region_captions"}:
         filled -= {"caption_vectors"}
-    if settings.append_caption:
-        filled |= {"captions"}
     if filled & {"vit", "region_captions"}:
         filled |= {"regions"}  # Crops come from its boxes.
     return FeatureFiles(folder, filled)

@@ -46,6 +46,17 @@ def test_vdains_preset_has_the_papers_schedule_for_each_task(tmp_path):
     assert schedule("mnre") == (16, 80, 1e-5, 20, 8)
 
 
+def test_a_presets_epochs_rise_for_a_small_corpus_and_a_users_do_not(tmp_path):
+    def epochs(name, *options):
+        relations = ("--preset", "best", "--set", "model.task=relations")
+        return init(tmp_path / name, *relations, *options).train.epochs
+
+    small = ("--train", SAMPLE / "dev.jsonl")
+    assert epochs("large", "--set", "corpus.name=mnre") == 5
+    assert epochs("small", *small) == 20
+    assert epochs("chosen", *small, "--set", "train.epochs=2") == 2
+
+
 def test_the_default_preset_uses_what_is_given(tmp_path):
     train = ["--train", SAMPLE / "train.jsonl"]
     assert init(tmp_path / "a", *train).preset == "text"

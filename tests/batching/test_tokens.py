@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,21 +37,6 @@ def test_any_text_keeps_words_and_tokens_aligned(spelling, text):
     pieces = [spelling.spell(word)[:14] for word in split_words(f"a \ufffd {text}").spellings]
     batch = collate([Passage(pieces, None, None)], spelling, 14, TABLE)
     assert batch.packs[0].ids[batch.words[0]].tolist() == [own[0] for own in pieces]
-
-
-@given(st.lists(st.integers(1, 4), min_size=1, max_size=20), st.integers(0, 20))
-def test_a_caption_follows_the_text_in_what_room_is_left(lengths, size):
-    spelling, caption = SPELLERS[0], tuple(range(100, 100 + size))
-    passages = [Passage([(10 + n,) * own for n, own in enumerate(lengths)], None, None)] * 2
-    plain, batch = (collate(passages, spelling, 14, TABLE, own) for own in ((), [caption, ()]))
-    (before,), (pack,) = plain.packs, batch.packs
-    assert torch.equal(pack.ids[batch.words], before.ids[plain.words])
-    for window, owner in enumerate(pack.owners):
-        text, whole = (
-            own.ids[own.rows[window, own.mask[window]]].tolist() for own in (before, pack)
-        )
-        fits = [] if owner else list(caption[: max(0, 15 - len(text))])
-        assert whole == text + ([*fits, spelling.last] if fits else [])
 
 
 def test_pairs_lie_within_reach_whatever_the_order():

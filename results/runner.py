@@ -7,14 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from sidelight.corpus.readers import read_posts
 from sidelight.stages import layout
-from sidelight.stages.params import load_params
+from sidelight.stages.params import read_yaml
 
-from .mistakes import count_mistakes
 from .noise import write_noise
 from .plan import Run
-from .shortcut import f1_with_shortcut
 from .table import FOLDER, Row, f1_columns, record
 
 
@@ -28,7 +25,8 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
     if not project.exists():
         pinned.write_bytes(subprocess.check_output(["git", "rev-parse", run.commit], cwd=FOLDER))
     commit = pinned.read_text("utf-8").strip()
-    environment = os.environ | {"PYTHONPATH": str(_installed(commit, work))}
+    site = _installed(commit, work)
+    environment = os.environ | {"PYTHONPATH": str(site)}
     if not project.exists():
         subprocess.run(run.init, cwd=work, env=environment, check=True)
     stage = "train" if dev_only else "evaluate"
@@ -39,23 +37,20 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
     row = Row(
         corpus=run.corpus,
         preset=run.preset,
-        encoder=load_params(project / layout.PARAMS).model.encoder,
+        encoder=read_yaml(project / layout.PARAMS)["model"]["encoder"],
         visual_input=run.visual_input,
         seed=str(run.seed),
         **f1_columns(metrics),
         commit=commit[:7],
         command=run.command,
     )
-    record(row, metrics | _analysis(project, run))
+    record(row, metrics | _analysis(project, site))
 
 
-def _analysis(project: Path, run: Run) -> dict[str, Any]:
-    train, dev, test = (read_posts(project / layout.posts(own)) for own in ("train", "dev", "test"))
-    predicted = read_posts(project / layout.PREDICTIONS / "dev.jsonl")
-    analysis = {"dev_mistakes": count_mistakes(train, dev, predicted)}
-    if run.corpus == "mnre":
-        analysis["test_f1_with_shortcut"] = f1_with_shortcut(project / layout.MODEL, train, test)
-    return analysis
+def _analysis(project: Path, site: Path) -> dict[str, Any]:
+    path = os.pathsep.join(map(str, (site, FOLDER.parent)))
+    command = [sys.executable, "-P", "-m", "results.analysis", project]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path}))
 
 
 def _installed(commit: str, work: Path) -> Path:

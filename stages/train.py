@@ -1,6 +1,7 @@
 """Train on cached tensors alone: this stage opens no picture and loads no vision model."""
 
 import logging
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
+    _keep_few_kernels()
     refuse_stale_features(params)
     refuse_absent_folder("model.encoder", params.model.encoder)
     with joined(choose_device(params.train.device)) as device:
@@ -96,6 +98,15 @@ def _train(params: Params, device: torch.device) -> None:
     calibrations = {task: Calibration.fit(own) for task, own in claims.items() if own}
     replace(model, calibrations=calibrations).save(layout.MODEL)
     checkpoint.remove()
+
+
+def _keep_few_kernels() -> None:
+    """oneDNN keeps 1,024 kernels, one per shape, and nearly every batch has shapes of its own.
+
+    They pin the heap between tensors, which costs a large encoder 3 GiB and saves no time.
+    """
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "128")
 
 
 def _identity(params: Params, device: torch.device) -> str:

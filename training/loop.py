@@ -128,8 +128,8 @@ class Trainer:
         scores = dev_scores()
         # A tie goes to the later epoch, which has settled further.
         if (mean := sum(scores.values()) / len(scores)) >= progress.best_score:
-            state = self.model.network.state_dict().items()
-            progress.best_state = {name: value.to("cpu", copy=True) for name, value in state}
+            for name, value in self.model.network.state_dict().items():
+                progress.best_state[name] = value.to("cpu", copy=True)  # Never two whole copies.
             progress.best_epoch, progress.best_score = epoch, mean
         return figures | scores
 

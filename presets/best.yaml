@@ -1,4 +1,4 @@
-# The most accurate on the benchmarks: RoBERTa-large, on the text alone.
+# The most accurate on the Twitter corpora: RoBERTa-large, on the text alone.
 thumbnails:
   backend: none
 captions:

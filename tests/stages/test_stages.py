@@ -1,6 +1,7 @@
 """The stages, in this process. test_dvc.py runs them under DVC."""
 
 import json
+import os
 import shutil
 from dataclasses import astuple, replace
 from itertools import permutations
@@ -264,3 +265,11 @@ def test_an_absent_folder_is_never_taken_for_a_hub_name(tiny, tmp_path):
     shutil.rmtree(tmp_path / "weights")
     with pytest.raises(SidelightError, match="is the folder weights/resnet, which is not here"):
         run_stages(tmp_path, "sources", "prepare", "grids")
+
+
+def test_training_bounds_the_caches_that_grow_with_each_new_shape(tiny, tmp_path, monkeypatch):
+    caches = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+    for name in caches:
+        monkeypatch.delenv(name, raising=False)
+    run_stages(make_project(tmp_path, tiny, preset="text", train__epochs=1))
+    assert all(int(os.environ[name]) <= 128 for name in caches)

@@ -86,7 +86,7 @@ def test_a_saved_model_scores_its_claims_by_a_fit_to_dev(trained):
 
 
 def test_the_control_changes_predictions_only_where_pictures_are_read(trained):
-    for kind, distinct in (("text", 1), ("both", 3)):
+    for kind, distinct in (("text", 1), ("both", 3), ("best", 1)):
         files = [
             trained(kind) / f"artifacts/predictions/test{own}.jsonl"
             for own in ("", ".shuffled", ".no_picture")

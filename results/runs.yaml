@@ -27,6 +27,12 @@ mnre-best:
   corpus: mnre
   preset: best
   seeds: [0]
+mnre-text:
+  corpus: mnre
+  preset: text
+  seeds: [0]
+  settings: # As long as the screening runs, which had no adversarial pass.
+    train.epochs: 2
 twitter2017-text:
   corpus: twitter2017
   preset: text

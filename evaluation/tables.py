@@ -1,6 +1,7 @@
 """Scores as text for a terminal, in percent."""
 
 from collections.abc import Mapping, Sequence
+from statistics import mean, stdev
 from typing import Any
 
 
@@ -15,6 +16,14 @@ def format_table(rows: Sequence[Sequence[str]]) -> str:
 
 def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{100 * fraction:.1f}"
+
+
+def over_seeds(values: Sequence[float], digits: int) -> str:
+    """The mean and, where there are several, the standard deviation."""
+    if not values:
+        return "-"
+    spread = f" ± {stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{mean(values):.{digits}f}{spread}"
 
 
 def interval(scores: Mapping[str, Any]) -> str:

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sidelight.corpus.files import write_text
+from sidelight.evaluation.tables import over_seeds
 
 from .plan import read_plan
 from .table import FOLDER, Row, read_metrics, read_rows
@@ -29,12 +30,12 @@ class Group:
 
     def f1(self, column: str = "test_f1") -> str:
         values = [float(value) for row in self.rows if (value := getattr(row, column))]
-        return summary(values)
+        return over_seeds(values, 2)
 
     def test(self, key: str, scale: float = 100, digits: int = 2) -> str:
         """Of the one task that the corpus has."""
         tasks = [task for run in self.metrics for task in run["test"].values()]
-        return summary([scale * task[key] for task in tasks], digits)
+        return over_seeds([scale * task[key] for task in tasks], digits)
 
     def above(self, other: "Group") -> str:
         if not (self and other):
@@ -45,14 +46,6 @@ class Group:
     def mistakes(self, part: str) -> Counter[str]:
         """On dev, summed over the seeds."""
         return sum((Counter(run["dev_mistakes"][part]) for run in self.metrics), Counter())
-
-
-def summary(values: list[float], digits: int = 2) -> str:
-    """The mean and, where there are several, the standard deviation."""
-    if not values:
-        return "–"
-    spread = f" ± {stdev(values):.{digits}f}" if len(values) > 1 else ""
-    return f"{mean(values):.{digits}f}{spread}"
 
 
 def render_pages() -> dict[Path, str]:

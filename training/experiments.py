@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import re
-import statistics
 import subprocess
 import sys
 import sysconfig
@@ -12,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..corpus.errors import SidelightError
-from ..evaluation.tables import format_table, percent
+from ..evaluation.tables import format_table, over_seeds
 
 log = logging.getLogger(__name__)
 
@@ -70,12 +69,7 @@ def ablation_table(results: Mapping[str, Sequence[Metrics]]) -> str:
         shown = columns | (published if task == "relations" else {})
         rows = [[f"test {task}, {len(first)} seed{'s' * (len(first) > 1)}", *shown]]
         for title, runs in results.items():
-            cells = (_spread([run["test"][task][key] for run in runs]) for key in shown.values())
-            rows.append([title, *cells])
+            figures = ([100 * run["test"][task][key] for run in runs] for key in shown.values())
+            rows.append([title, *(over_seeds(own, 1) for own in figures)])
         blocks.append(format_table(rows))
     return "\n\n".join(blocks)
-
-
-def _spread(values: Sequence[float]) -> str:
-    mean = percent(statistics.mean(values))
-    return f"{mean} ± {percent(statistics.stdev(values))}" if len(values) > 1 else mean

@@ -80,15 +80,3 @@ paintings-deha:
   settings:
     <<: *paintings
     regions.size: 448
-twitter2017-bert-crf-umt:
-  corpus: twitter2017
-  preset: text
-  seeds: [0]
-  settings: # Those of the training script in jefferyYu/UMT.
-    model.encoder: google-bert/bert-base-cased
-    train.epochs: 22
-    train.batch_size: 32
-    train.learning_rate: 5.0e-5
-    train.layer_decay: 1
-    train.head_rate_factor: 1
-    train.adversarial: 0

@@ -14,9 +14,13 @@ stages:
     cmd: sidelight stage prepare
     deps:
       - artifacts/sources/prepare.stamp
-    params: [prepare, corpus.tags]
+    params: [prepare, corpus.tags, corpus.encoding]
     outs:
-      - artifacts/posts
+      - artifacts/posts/train.jsonl
+      - artifacts/posts/dev.jsonl
+      - artifacts/posts/test.jsonl
+      - artifacts/splits.json:
+          persist: true
       - artifacts/pictures.json
 
   thumbnails:
@@ -134,17 +138,25 @@ stages:
       - artifacts/bank.json
     params: [model, train]
     outs:
-      - artifacts/model
-      - artifacts/curves
+      - artifacts/model/model.json
+      - artifacts/model/model.safetensors
+      - artifacts/model/tokenizer.json
+      - artifacts/curves/history.json
+      - artifacts/curves/metrics.json
+      - artifacts/curves/plots
 
   evaluate:
     desc: Scores, the picture control and the report.
     cmd: sidelight stage evaluate
     deps:
       - artifacts/sources/evaluate.stamp
-      - artifacts/model
-      - artifacts/curves
-      - artifacts/posts
+      - artifacts/model/model.json
+      - artifacts/model/model.safetensors
+      - artifacts/model/tokenizer.json
+      - artifacts/curves/history.json
+      - artifacts/posts/train.jsonl
+      - artifacts/posts/dev.jsonl
+      - artifacts/posts/test.jsonl
       - artifacts/pictures.json
       - artifacts/thumbnails.h5
       - artifacts/regions.h5
@@ -155,8 +167,19 @@ stages:
       - artifacts/caption_vectors.h5
     params: [evaluate]
     outs:
-      - artifacts/predictions
-      - report
+      - artifacts/predictions/dev.jsonl
+      - artifacts/predictions/dev.gold_entities.jsonl
+      - artifacts/predictions/dev.shuffled.jsonl
+      - artifacts/predictions/dev.shuffled.gold_entities.jsonl
+      - artifacts/predictions/dev.no_picture.jsonl
+      - artifacts/predictions/dev.no_picture.gold_entities.jsonl
+      - artifacts/predictions/test.jsonl
+      - artifacts/predictions/test.gold_entities.jsonl
+      - artifacts/predictions/test.shuffled.jsonl
+      - artifacts/predictions/test.shuffled.gold_entities.jsonl
+      - artifacts/predictions/test.no_picture.jsonl
+      - artifacts/predictions/test.no_picture.gold_entities.jsonl
+      - report/index.html
     metrics:
       - metrics.json:
           cache: false

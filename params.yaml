@@ -1,7 +1,7 @@
 # Change a value and run `dvc repro`: only the stages that read it run again.
 # `sidelight preset` lists ready-made settings, and docs/parameters.md explains every key.
 version: 1 # of this file's format
-preset: both # set by `sidelight preset NAME`; editing it here changes nothing
+preset: both # set by `sidelight preset NAME`
 
 corpus:
   name: null # twitter2015, twitter2017 or mnre: downloaded, in place of the files below
@@ -10,6 +10,7 @@ corpus:
   test: sample/test.jsonl
   images: sample/pictures
   tags: null # the names of a corpus's integer tags, such as [O, B-PER, I-PER]
+  encoding: null # of files that are neither UTF-8 nor UTF-16, such as cp1252
 
 prepare:
   held_out: 0.1 # the share of train that each missing split takes
@@ -118,3 +119,9 @@ train:
 evaluate:
   seed: 0
   resamples: 2000
+
+# What `sidelight preset` needs to give your own values back.
+preset_state:
+  applied: both
+  replaced: {}
+  edits: {}

@@ -2,10 +2,14 @@
 
 import logging
 import sys
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from ..corpus.errors import SidelightError
 from .process import tune_process
@@ -18,6 +22,22 @@ app = typer.Typer(
 )
 log = logging.getLogger(__name__)
 
+
+class _Command(TyperCommand):
+    """Refuses a repeated option, of which the parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = [] if ctx.resilient_parsing else self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise SidelightError(
+                    f"{option.opts[0]} is given {count} times, and takes one value."
+                )
+        return super().parse_args(ctx, args)
+
+
+command = partial(app.command, cls=_Command)
+
 ModelName = Annotated[str, typer.Argument(help="A model's folder, or its Hugging Face name.")]
 RelationModel = Annotated[
     str | None, typer.Option(metavar="MODEL", help="A second model, to relate the entities.")
@@ -29,6 +49,9 @@ Device = Annotated[
 ]
 Tags = Annotated[
     str | None, typer.Option(metavar="O,B-PER,…", help="The names of integer tags, in order.")
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="Of posts that are neither UTF-8 nor UTF-16, such as cp1252.")
 ]
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Let the model import the fusion that it names.")
@@ -57,7 +80,7 @@ def _options(
     pass
 
 
-@app.command()
+@command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     preset: Annotated[
@@ -68,6 +91,7 @@ def init(
     test: Annotated[Path | None, typer.Option(help="Posts to score on.")] = None,
     images: Annotated[Path | None, typer.Option(help="The folder of the pictures.")] = None,
     captions: Annotated[Path | None, typer.Option(help="A file of ready-made captions.")] = None,
+    encoding: Encoding = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any parameter.")
     ] = None,
@@ -87,11 +111,12 @@ def init(
         folder,
         preset=preset,
         files={key: path for key, path in files.items() if path},
-        overrides=parse_assignments(assignments or []),
+        overrides=parse_assignments(assignments or [])
+        | ({"corpus.encoding": encoding} if encoding else {}),
     )
 
 
-@app.command()
+@command()
 def preset(name: Annotated[str | None, typer.Argument()] = None) -> None:
     """List the presets, or switch this project's params.yaml to one."""
     from ..stages.layout import PARAMS
@@ -105,15 +130,21 @@ def preset(name: Annotated[str | None, typer.Argument()] = None) -> None:
             log.info("%s: %s", key, value)
 
 
-@app.command()
+@command()
 def convert(
-    file: Path, text_column: TextColumn = None, image_column: ImageColumn = None, tags: Tags = None
+    file: Path,
+    text_column: TextColumn = None,
+    image_column: ImageColumn = None,
+    tags: Tags = None,
+    encoding: Encoding = None,
 ) -> None:
     """Print any corpus file as JSON Lines posts."""
+    from ..corpus.labelled import merge_copies
     from ..corpus.readers import Reading, read_posts
 
-    reading = Reading(text_column, image_column, _listed(tags))
-    posts = read_posts(file, reading)
+    reading = Reading(text_column, image_column, _listed(tags), encoding=encoding)
+    posts = merge_copies(read_posts(file, reading), file, reading)
+    reading.notes["posts are unlabelled"] += sum(not post.entities_labelled for post in posts)
     for post in posts:
         print(post.to_json())
     for remark in reading.remarks(file):
@@ -122,20 +153,22 @@ def convert(
         raise SidelightError(f"{file} holds no posts. Did its export fail?")
 
 
-@app.command()
+@command()
 def check(
     files: Annotated[list[Path], typer.Argument(help="The splits, the training file first.")],
     images: Annotated[Path | None, typer.Option(help="The folder of the pictures.")] = None,
     captions: Annotated[Path | None, typer.Option(help="A file of ready-made captions.")] = None,
     tags: Tags = None,
+    encoding: Encoding = None,
 ) -> None:
     """Print a corpus's counts, problems and leaks."""
+    from ..corpus.readers import Reading
     from .check import check_files
 
-    print(check_files(files, images, captions, _listed(tags)))
+    print(check_files(files, images, captions, Reading(tags=_listed(tags), encoding=encoding)))
 
 
-@app.command()
+@command()
 def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete the cached features.")] = False,
 ) -> None:
@@ -147,7 +180,7 @@ def cache(
     print(describe_cache())
 
 
-@app.command()
+@command()
 def predict(
     model: ModelName,
     text: Annotated[str | None, typer.Option(help="One post.")] = None,
@@ -160,6 +193,7 @@ def predict(
     captions: Annotated[Path | None, typer.Option(help="A file of their captions.")] = None,
     text_column: TextColumn = None,
     image_column: ImageColumn = None,
+    encoding: Encoding = None,
     relations: RelationModel = None,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out what scores less.")] = 0,
     form: Annotated[
@@ -192,28 +226,34 @@ def predict(
         captions=CaptionFile(captions) if captions else None,
         min_score=min_score,
     )
-    reading = Reading(text_column, image_column, unlabelled=True)
-    posts = stream_posts(source, reading) if source else ()
+    reading = Reading(text_column, image_column, unlabelled=True, encoding=encoding)
 
     from .extractor import load
-    from .predict import requests_from, write_predictions
+    from .formats import make_format
+    from .predict import requests_from, with_fields, write_predictions
 
     extractor = load(model, relations, device=device, trust_code=trust_code)
     if captions and not extractor.takes_captions:
         raise SidelightError("This model was not trained on imported captions. Drop --captions.")
-    if text is None:
-        items = requests_from(posts, maker, str(source))
-    else:
-        items = [extractor.request(text, image, caption=caption, min_score=min_score)]
-    job = digest([models, min_score, form, str(images and images.resolve())])
-    done = write_predictions(extractor, items, form, output, job)
+    with ExitStack() as stack:
+        file, fields = source, []
+        if file is None:
+            items = [extractor.request(text or "", image, caption=caption, min_score=min_score)]
+        else:
+            if form == "csv":
+                file, fields = stack.enter_context(with_fields(file, reading))
+            items = requests_from(stream_posts(file, reading), maker, str(source))
+        job = digest([models, min_score, form])
+        done = write_predictions(extractor, items, make_format(form, fields), output, job)
+    for remark in reading.remarks(source):
+        log.warning("%s", remark)
     if done.failures:
         raise SidelightError(
             f"{done.failures} of {done.posts} posts have an `error` in the output."
         )
 
 
-@app.command()
+@command()
 def serve(
     model: ModelName,
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
@@ -232,7 +272,7 @@ def serve(
         server.serve(load(model, relations, device=device, trust_code=trust_code), listener)
 
 
-@app.command()
+@command()
 def export(
     model: ModelName,
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
@@ -245,7 +285,7 @@ def export(
     log.info("Wrote %s. Its scores may differ a little: check with `sidelight score`.", folder)
 
 
-@app.command()
+@command()
 def ablate(
     paper: Literal["deha", "vdain"],
     seeds: Annotated[str, typer.Option(help="By default, VDAIN's five.")] = "1,56,3452,4477,1234",
@@ -259,13 +299,14 @@ def ablate(
     print(run_ablations(paper, [int(seed) for seed in numbers]))
 
 
-@app.command()
+@command()
 def score(
     gold: Path,
     predicted: Path,
     against: Annotated[
         Path | None, typer.Option(metavar="OTHER", help="A second system's predictions.")
     ] = None,
+    encoding: Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Score any system's predictions, or compare two systems."""
@@ -274,11 +315,11 @@ def score(
     from ..evaluation.files import score_files
     from ..evaluation.tables import score_table
 
-    scores = score_files(gold, predicted, against)
+    scores = score_files(gold, predicted, against, encoding)
     print(json.dumps(scores, ensure_ascii=False, indent=1) if as_json else score_table(scores))
 
 
-@app.command()
+@command()
 def metrics() -> None:
     """Print this project's scores, and where its outputs are."""
     from .summary import summary
@@ -286,7 +327,7 @@ def metrics() -> None:
     print(summary())
 
 
-@app.command(hidden=True)
+@command(hidden=True)
 def stage(name: str) -> None:
     """Run one stage in this folder. dvc.yaml calls this."""
     from ..stages.run import run_stage

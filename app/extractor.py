@@ -11,23 +11,28 @@ from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..batching.predict import Predictor
 from ..corpus.errors import SidelightError
-from ..corpus.pictures import PictureSource
+from ..corpus.pictures import PictureSource, open_picture
 from ..corpus.post import Entity, Post
 from ..features.live import LiveExtractors, Seen, Shown
 from ..features.pretrained import choose_device
 from ..features.record import Extract
 from ..features.visuals import Sighting
+from .cancellation import make_cancellable
 from .model_files import find_model
 from .requests import Request, RequestMaker
 
 _POSTS_AT_ONCE, _PICTURES_AT_ONCE, _CHARACTERS_AT_ONCE = 256, 8, 200_000
 # Reposts share pictures, and they tend to come close together.
 _PICTURES_REMEMBERED = 64
+_RELATIONS_ONLY = (
+    "This model finds relations only. Give it the entities, or load it with an entity model: "
+    "load(entity_model, relations=this), or --relations."
+)
 
 
 @dataclass(frozen=True)
 class Result:
-    """With a `problem`, the picture could not be used, and the post was read without it."""
+    """With a `problem`, the post was read without something that the model needs."""
 
     post: Post
     sighting: Sighting | None = None
@@ -37,16 +42,18 @@ class Result:
 class _Reader:
     """One model with its extractors."""
 
-    def __init__(self, model: Model, loaded: dict[str, Extract]) -> None:
-        self.model, self.extractors = model, LiveExtractors(model.extractors, loaded)
+    def __init__(self, model: Model, device: str, loaded: dict[str, Extract]) -> None:
+        self.model, self.extractors = model, LiveExtractors(model.extractors, device, loaded)
+        make_cancellable(model.network)
         self._recent: dict[str, Seen | None] = {}
 
     def see(self, shown: Sequence[Shown]) -> list[Seen | None]:
         if not self.model.extractors:
             return [None] * len(shown)
         keys = [_fingerprint(item) for item in shown]
-        new = {key: item for key, item in zip(keys, shown, strict=True) if key not in self._recent}
-        known = self._recent | dict(zip(new, self.extractors(list(new.values())), strict=True))
+        recent = self._recent  # Another thread may replace it meanwhile.
+        new = {key: item for key, item in zip(keys, shown, strict=True) if key not in recent}
+        known = recent | dict(zip(new, self.extractors(list(new.values())), strict=True))
         self._recent = dict(list(known.items())[-_PICTURES_REMEMBERED:])
         return [known[key] for key in keys]
 
@@ -62,9 +69,11 @@ class _Reader:
 class Extractor:
     """Finds entities and relations in posts. `sidelight.load` makes one."""
 
-    def __init__(self, model: Model, relations: Model | None = None) -> None:
+    def __init__(
+        self, model: Model, relations: Model | None = None, *, device: str = "auto"
+    ) -> None:
         loaded: dict[str, Extract] = {}
-        self._readers = [_Reader(own, loaded) for own in (model, relations) if own]
+        self._readers = [_Reader(own, device, loaded) for own in (model, relations) if own]
         self._tagger = self._readers[0] if model.network.entities else None
         self._relater = self._readers[-1] if (relations or model).network.relations else None
 
@@ -126,13 +135,14 @@ class Extractor:
                 "This model was not trained on imported captions, so it takes none. Leave it out."
             )
         if entities is None and not self._tagger:
-            raise SidelightError(
-                "This model finds relations only. Give it the entities, or load it with an entity "
-                "model: load(entity_model, relations=this), or --relations."
-            )
+            raise SidelightError(_RELATIONS_ONLY)
         if entities is not None and not self._relater:
             raise SidelightError("This model finds no relations, so it takes no entities.")
-        spans = [vars(e) if isinstance(e, Entity) else e for e in entities or ()]
+        spans = (
+            None
+            if entities is None
+            else [vars(e) if isinstance(e, Entity) else e for e in entities]
+        )
         request = RequestMaker(min_score=min_score)(
             {"text": text, "image": image, "entities": spans}
         )
@@ -146,7 +156,7 @@ class Extractor:
         for item in items:
             chunk.append(item)
             if request := request_of(item):
-                pictures += self._opens(request)
+                pictures += self.opens(request)
                 characters += len(request.post.text)
             if (
                 len(chunk) >= _POSTS_AT_ONCE
@@ -164,9 +174,14 @@ class Extractor:
         for request in requests:
             picture, problem = None, None
             try:
-                picture = request.open() if request.open and self._opens(request) else None
+                if request.picture is not None and self.opens(request):
+                    if isinstance(request.picture, SidelightError):
+                        raise request.picture
+                    picture = open_picture(request.picture)
             except SidelightError as error:
                 problem = str(error)
+            if not self.can_read(request):
+                problem = _RELATIONS_ONLY
             shown.append(Shown(picture, request.caption))
             problems.append(problem)
         seen = {reader: reader.see(shown) for reader in self._readers}
@@ -197,8 +212,12 @@ class Extractor:
             )
         ]
 
-    def _opens(self, request: Request) -> bool:
-        return request.open is not None and self.needs_pixels(request.caption is not None)
+    def can_read(self, request: Request) -> bool:
+        return self._tagger is not None or request.post.entities_labelled
+
+    def opens(self, request: Request) -> bool:
+        """Whether the answer depends on the request's picture."""
+        return request.picture is not None and self.needs_pixels(request.caption is not None)
 
 
 def load(
@@ -222,7 +241,7 @@ def load(
             f"Of two models, the first ({model}) must find entities and the second ({relations}) "
             "relations. Check their order."
         )
-    return Extractor(first, *rest)
+    return Extractor(first, *rest, device=device)
 
 
 def above_score(post: Post, minimum: float) -> Post:

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -27,20 +29,29 @@ class Format:
     closing: str = ""
 
 
-def _as_json_line(outcome: Outcome) -> str:
+def _fields(outcome: Outcome) -> dict[str, Any]:
+    """`error` is ours alone, so that an input's own is neither lost nor taken for a failure."""
     fields = outcome.post.to_dict() if outcome.post else {}
-    return json_line(fields | ({"error": outcome.error} if outcome.error else {})) + "\n"
+    fields = {"original_error" if key == "error" else key: value for key, value in fields.items()}
+    return fields | ({"error": outcome.error} if outcome.error else {})
+
+
+def _as_json_line(outcome: Outcome) -> str:
+    return json_line(_fields(outcome)) + "\n"
 
 
 _COLUMNS = (
     *("post", "id", "kind", "label", "score", "text", "start", "end"),
     *("tail_text", "tail_start", "tail_end", "error"),
 )
+_NEGATIVE = re.compile(r"-\d+([.,]\d+)*([eE][-+]?\d+)?%?")
+# What a spreadsheet keeps as it is: no leading zero, and at most 15 digits.
+_NUMBER = re.compile(r"-?(?=.{1,15}$)(0|[1-9][0-9]*)(\.(?!0{6})[0-9]+)?")
 
 
 def _cell(value: Any) -> Any:
     """A spreadsheet would run a text that starts like a formula, as every @handle does."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or _NEGATIVE.fullmatch(value):
         return value
     text = encodable(value)
     starts_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(
@@ -54,6 +65,13 @@ def _csv_rows(rows: Iterable[Iterable[Any]]) -> str:
     # Every text is quoted, so that a spreadsheet which splits at semicolons cannot cut one open.
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
+
+
+def _passed(value: Any) -> Any:
+    """An input's field as a cell. A table's numbers were read as text."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return Decimal(value)
+    return json_line(value) if isinstance(value, list | tuple | dict) else value
 
 
 def _as_csv(fields: Sequence[str], outcome: Outcome) -> str:
@@ -72,14 +90,13 @@ def _as_csv(fields: Sequence[str], outcome: Outcome) -> str:
         for r in post.relations
     ]
     shared = {"post": outcome.number, "id": post.id}
-    passed = [{**post.extra, "image": post.image}.get(name) for name in fields]
-    passed = [json_line(value) if isinstance(value, list | dict) else value for value in passed]
+    passed = [_passed({**post.extra, "image": post.image}.get(name)) for name in fields]
     return _csv_rows([*map((shared | row).get, _COLUMNS), *passed] for row in rows)
 
 
 def _as_label_studio(outcome: Outcome) -> str:
     post = outcome.post or Post("")
-    data = {k: v for k, v in post.to_dict().items() if k not in ("entities", "relations")}
+    data = {k: v for k, v in _fields(outcome).items() if k not in ("entities", "relations")}
     results: list[dict[str, Any]] = [
         {
             "id": f"e{place}",
@@ -102,18 +119,18 @@ def _as_label_studio(outcome: Outcome) -> str:
         for r in post.relations
     ]
     task = {
-        "data": data | ({"error": outcome.error} if outcome.error else {}),
+        "data": data | {"text": post.text},
         "predictions": [{"model_version": "sidelight", "result": results}],
     }
     return ("\n" if outcome.number == 1 else ",\n") + json_line(task)
 
 
-def make_format(name: str, first: Post | None) -> Format:
-    """The fields of the `first` post, such as its date, become further columns of a table."""
+def make_format(name: str, extra_fields: Sequence[str] = ()) -> Format:
+    """The posts' `extra_fields`, such as their date, become further columns of a table."""
     if name == "label-studio":
         return Format(_as_label_studio, opening="[", closing="\n]\n")
     if name == "csv":
-        fields = ["image", *(first.extra if first else ())]
+        fields = ["image", *extra_fields]
         header = [*_COLUMNS, *(f"input_{own}" if own in _COLUMNS else own for own in fields)]
         # Without the byte order mark, Excel takes UTF-8 for the system's code page.
         return Format(partial(_as_csv, fields), opening="\ufeff" + _csv_rows([header]))

@@ -1,7 +1,9 @@
 """Presets, which are differences from the shipped params.yaml, and edits to a project's own."""
 
 import io
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,9 @@ from ruamel.yaml.error import YAMLError
 
 from ..corpus.errors import SidelightError
 from ..corpus.files import write_text
+from ..corpus.labelled import read_labelled
 from ..corpus.post import Post
-from ..corpus.readers import Reading, read_posts
+from ..corpus.readers import Reading
 from ..stages.params import check_params, keys, read_yaml
 
 # The checkout's root, or the files of it that a wheel ships.
@@ -34,20 +37,25 @@ def preset_values(name: str, *, relations: bool = False) -> dict[str, Any]:
         raise SidelightError(f"There is no preset {name}. Use one of {', '.join(list_presets())}.")
     values = read_yaml(TEMPLATE / "presets" / f"{name}.yaml")
     for_relations = dict(flatten(values.pop("for_relations", {})))
-    return dict(flatten(values)) | (for_relations if relations else {}) | {"preset": name}
+    named = {"preset": name, "preset_state.applied": name}
+    return dict(flatten(values)) | (for_relations if relations else {}) | named
 
 
 def shipped_values() -> dict[str, Any]:
     return dict(flatten(read_yaml(TEMPLATE / "params.yaml")))
 
 
-def training_posts(values: Mapping[str, Any], folder: Path) -> list[Post]:
-    """Empty where the training file is not on this machine yet."""
-    file = folder / str(values.get("corpus.train"))
+def corpus_posts(values: Mapping[str, Any], folder: Path, split: str = "train") -> list[Post]:
+    """The labelled posts. Empty where the split has no file, or none on this machine yet."""
+    name = Path(str(values.get(f"corpus.{split}"))).expanduser()
+    file = Path(os.path.normpath(folder.resolve() / name))  # The folder may not exist yet.
     if not file.is_file():
         return []
-    tags = values.get("corpus.tags")
-    return read_posts(file, Reading(tags=tags if isinstance(tags, list) else None))
+    tags, encoding = values.get("corpus.tags"), values.get("corpus.encoding")
+    reading = Reading(
+        tags=tags if isinstance(tags, list) else None, encoding=encoding and str(encoding)
+    )
+    return read_labelled(file, reading)
 
 
 def is_about_relations(values: Mapping[str, Any], posts: Sequence[Post]) -> bool:
@@ -68,20 +76,42 @@ def with_caption_file(changes: dict[str, Any], values: Mapping[str, Any]) -> dic
 def switch_preset(path: Path, name: str) -> dict[str, Any]:
     """Undo the present preset and apply another. Returns the values that changed.
 
-    A value that the user chose stays, unless the new preset sets that very key.
+    A value that the user chose stays, unless the new preset sets that very key. Then it is kept in
+    `preset_state`, and comes back when that preset is left.
     """
-    current, shipped = dict(flatten(read_yaml(path))), shipped_values()
-    relations = is_about_relations(current, training_posts(current, path.parent))
-    old = current.get("preset")
-    undone = {
-        key: shipped[key]
-        for variant in ((False, True) if old in list_presets() else ())
-        for key, value in preset_values(str(old), relations=variant).items()
-        if current.get(key) == value
+    shipped = shipped_values()
+    current: dict[str, Any] = (
+        shipped | {"preset_state.applied": None} | dict(flatten(read_yaml(path)))
+    )
+    relations = is_about_relations(current, corpus_posts(current, path.parent))
+    old = str(current["preset_state.applied"] or current["preset"])
+    replaced, edits = (deepcopy(current[f"preset_state.{part}"]) for part in ("replaced", "edits"))
+
+    def values_of(preset: str, relations: bool) -> dict[str, Any]:
+        values = preset_values(preset, relations=relations)
+        return {key: value for key, value in values.items() if not key.startswith("preset")}
+
+    wanted, known = dict(current), old in list_presets()
+    variants = [values_of(old, variant) for variant in (False, True)] if known else []
+    for key in dict.fromkeys(key for values in variants for key in values):
+        if any(
+            current[key] == with_caption_file(values, current).get(key, ...) for values in variants
+        ):
+            wanted[key] = shipped[key]
+        elif key in variants[relations]:
+            edits.setdefault(old, {})[key] = current[key]
+    wanted |= replaced
+    edited, values = edits.pop(name, {}), values_of(name, relations)
+    replaced = {
+        key: wanted[key]
+        for key in values
+        if wanted[key] not in (shipped[key], edited.get(key, ...))
     }
-    wanted = with_caption_file(undone | preset_values(name, relations=relations), current)
+    wanted = with_caption_file(wanted | values | edited, current) | {"preset": name}
     changes = {key: value for key, value in wanted.items() if current.get(key) != value}
-    write_text(path, edited_params(path, changes))
+    state = {"applied": name, "replaced": replaced, "edits": edits}
+    stored = changes | {f"preset_state.{part}": value for part, value in state.items()}
+    write_text(path, edited_params(path, stored))
     return changes
 
 
@@ -114,7 +144,9 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         try:
             if not equals:
                 raise YAMLError
-            values[key.strip()] = YAML(typ="safe").load(value)
+            value = YAML(typ="safe").load(value)
+            if values.setdefault(key.strip(), value) != value:
+                raise SidelightError(f"--set gives {key.strip()} two values. Keep one.")
         except YAMLError:
             raise SidelightError(
                 f"--set takes KEY=VALUE in YAML, such as train.epochs=3, not {assignment}."

@@ -2,21 +2,26 @@
 
 import logging
 import math
+import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import regex
+
 from ..corpus.errors import SidelightError
+from ..corpus.post import Post
 from ..corpus.settings import SPLITS
+from ..features.encoders import check_encoder
 from .presets import (
     TEMPLATE,
+    corpus_posts,
     edited_params,
     is_about_relations,
     preset_values,
     shipped_values,
-    training_posts,
     with_caption_file,
 )
 
@@ -26,6 +31,9 @@ _IGNORED = {
     ".gitignore": "/artifacts/\n/report/\n/.venv/\n__pycache__/\n",
     ".dvcignore": ".venv/\n__pycache__/\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+}
+_MULTILINGUAL = {
+    f"FacebookAI/roberta-{size}": f"FacebookAI/xlm-roberta-{size}" for size in ("base", "large")
 }
 # Fine-tuning needs about this many updates, however small the corpus is.
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 200, 4, 20
@@ -47,6 +55,8 @@ def init_project(
         )
     if not shutil.which("git"):
         raise SidelightError("DVC needs git, which is not on PATH. Install git.")
+    if twice := sorted(files.keys() & overrides.keys()):
+        raise SidelightError(f"{twice[0]} is given by its option and by --set. Keep one.")
     chosen = {key: _reference(path, folder) for key, path in files.items()} | dict(overrides)
     on_sample = not (chosen.get("corpus.train") or chosen.get("corpus.name"))
     if on_sample and any(key.startswith("corpus.") for key in files):
@@ -57,11 +67,16 @@ def init_project(
     values: dict[str, Any] = (
         {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
     )
-    posts = training_posts(chosen, folder)
+    posts, *_ = [corpus_posts(chosen, folder, split) for split in SPLITS]
     preset = preset or _fitting_preset(chosen, on_sample)
     changes = preset_values(preset, relations=is_about_relations(chosen, posts))
     values |= with_caption_file(changes, chosen) | chosen
-    edited_params(TEMPLATE / "params.yaml", values)  # Checks the batch size that comes next.
+    edited_params(TEMPLATE / "params.yaml", values)  # Checks the values that are read next.
+    encoder = (shipped_values() | values)["model.encoder"]
+    if "model.encoder" not in chosen and encoder in _MULTILINGUAL and _is_not_latin(posts):
+        encoder = values["model.encoder"] = _MULTILINGUAL[encoder]
+        log.info("The posts are not in the Latin script, so the encoder is %s.", encoder)
+    check_encoder(encoder, folder)
     if not on_sample and "train.epochs" not in chosen:
         enough = _enough_epochs(len(posts), (shipped_values() | values)["train.batch_size"])
         values["train.epochs"] = max(values.get("train.epochs", _FEWEST_EPOCHS), enough)
@@ -81,11 +96,23 @@ def init_project(
 
 
 def _reference(path: Path, folder: Path) -> str:
-    """Relative within the project, so that it can move or be cloned; absolute outside it."""
     if not path.exists():
         raise SidelightError(f"{path} does not exist. Check the path.")
-    path, folder = path.resolve(), folder.resolve()
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+    return portable_path(path, folder)
+
+
+def portable_path(path: Path, project: Path) -> str:
+    """From the project, so that both can move together. A far, absolute path stays as it is."""
+    project, whole = project.resolve(), path.parent.resolve() / path.name
+    beside = whole.is_relative_to(project.parent) and project.parent != Path(project.anchor)
+    if path.is_absolute() and not (beside or whole.is_relative_to(project)):
+        return path.as_posix()
+    return Path(os.path.relpath(whole, project)).as_posix()
+
+
+def _is_not_latin(posts: Sequence[Post]) -> bool:
+    text = "".join(post.text[:200] for post in posts[:2000])
+    return 2 * len(regex.findall(r"\p{Latin}", text)) < len(regex.findall(r"\p{L}", text))
 
 
 def _fitting_preset(chosen: Mapping[str, Any], on_sample: bool) -> str:

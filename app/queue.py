@@ -1,47 +1,89 @@
-"""Batching across the server's requests: one thread runs the model on whatever is waiting."""
+"""Batching across the server's requests, so that none waits for a much larger one.
+
+Requests go into lanes by the length of their text and by whether they have a picture. Each lane has
+a thread, which runs the model on whatever is waiting there.
+"""
 
 import asyncio
+import math
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 
+from .cancellation import is_abandoned
 from .extractor import Extractor, Result
 from .requests import Request
+
+Entry = tuple[Request, asyncio.Future[Result]]
+# The first lane takes texts of up to this many characters, and each next one eight times as many.
+_SHORT, _FACTOR = 512, 8
+# A batch of this size takes a CPU about a second, and a new request waits for one batch.
+_CHARACTERS_AT_ONCE = 2048
 
 
 class BatchQueue:
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
-        self._waiting: deque[tuple[Request, asyncio.Future[Result]]] = deque()
+        self._lanes: dict[tuple[int, bool], _Lane] = {}
+
+    async def submit(self, request: Request) -> Result:
+        """If this is cancelled, the request is dropped, or stopped where it runs."""
+        size = max(0, math.ceil(math.log(max(1, _size(request)) / _SHORT, _FACTOR)))
+        kind = size, self._extractor.opens(request)
+        if kind not in self._lanes:
+            self._lanes[kind] = _Lane(self._extractor)
+        return await self._lanes[kind].submit(request)
+
+
+def _size(request: Request) -> int:
+    """In characters. Each pair of given entities may cost as much as a word."""
+    return len(request.post.text) + len(request.post.entities) ** 2
+
+
+class _Lane:
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self._waiting: deque[Entry] = deque()
         self._thread = ThreadPoolExecutor(1)
         self._worker: asyncio.Task[None] | None = None
 
-    async def submit(self, request: Request) -> Result:
+    def submit(self, request: Request) -> asyncio.Future[Result]:
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((request, future))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._drain())
-        return await future
+        return future
 
     async def _drain(self) -> None:
-        loop = asyncio.get_running_loop()
-        while self._waiting:
-            size = len(next(self._extractor.chunks(self._waiting, lambda entry: entry[0])))
-            batch = [self._waiting.popleft() for _ in range(size)]
-            # If a batch fails, each of its posts is tried alone, so that only the cause fails.
-            attempts = [batch]
-            while attempts:
-                entries = attempts.pop()
-                requests = [request for request, _ in entries]
-                try:
-                    results = await loop.run_in_executor(
-                        self._thread, self._extractor.run, requests
-                    )
-                except Exception as error:
-                    if len(entries) > 1:
-                        attempts.extend([entry] for entry in entries)
-                    elif not entries[0][1].done():
-                        entries[0][1].set_exception(error)
-                    continue
-                for (_, future), result in zip(entries, results, strict=True):
-                    if not future.done():
-                        future.set_result(result)
+        while batch := self._next_batch():
+            await self._answer(batch)
+
+    def _next_batch(self) -> list[Entry]:
+        """The smallest requests, and the oldest, so that it is never passed over for good."""
+        waiting = [entry for entry in self._waiting if not entry[1].done()]
+        waiting[1:] = sorted(waiting[1:], key=lambda entry: _size(entry[0]))
+        fitting = next(self._extractor.chunks(waiting, lambda entry: entry[0]), [])
+        totals = accumulate(_size(request) for request, _ in fitting[1:])
+        batch = fitting[: 1 + sum(total <= _CHARACTERS_AT_ONCE for total in totals)]
+        taken = {future for _, future in batch}
+        self._waiting = deque(e for e in self._waiting if not (e[1] in taken or e[1].done()))
+        return batch
+
+    async def _answer(self, batch: list[Entry]) -> None:
+        def run() -> list[Result]:
+            is_abandoned.set(lambda: all(future.done() for _, future in batch))
+            return self._extractor.run([request for request, _ in batch])
+
+        try:
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, run)
+        except Exception as error:
+            # Each of its posts is tried alone, so that only the cause fails.
+            for entry in (entry for entry in batch if not entry[1].done()):
+                if len(batch) > 1:
+                    await self._answer([entry])
+                else:
+                    entry[1].set_exception(error)
+            return
+        for (_, future), result in zip(batch, results, strict=True):
+            if not future.done():
+                future.set_result(result)

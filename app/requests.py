@@ -1,9 +1,8 @@
 """A post as a caller gives it, made ready for the model: its picture and its caption found."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,16 @@ from PIL import Image
 
 from ..corpus.captions import CaptionFile
 from ..corpus.errors import SidelightError
-from ..corpus.pictures import PictureFolder, check_folder, open_picture
+from ..corpus.pictures import PictureSource, check_folder, index_folder
 from ..corpus.post import Post
 
 
 @dataclass(frozen=True)
 class Request:
-    """`open` is called only if the model needs the pixels."""
+    """`picture` is opened only if the model needs the pixels. An error says why it is not there."""
 
     post: Post
-    open: Callable[[], Image.Image] | None = None
+    picture: PictureSource | SidelightError | None = None
     caption: str | None = None
     keep_entities: bool = False
     min_score: float = 0.0
@@ -40,32 +39,33 @@ class RequestMaker:
         check_folder(images)
         if not 0 <= min_score <= 1:
             raise SidelightError(f"The minimum score is {min_score}. Scores lie between 0 and 1.")
-        self.folder = PictureFolder(images) if images else None
-        self.base, self.captions, self.min_score = base, captions, min_score
+        self.folder, self.names = images or base, index_folder(images) if images else None
+        self.captions, self.min_score = captions, min_score
 
     def __call__(self, post: str | Post | Mapping[str, Any]) -> Request:
-        opener = None
+        picture = None
         if isinstance(post, str):
             post = Post(post)
         elif not isinstance(post, Post):
             image = post.get("image") if isinstance(post, Mapping) else None
             if isinstance(image, bytes | Image.Image):
-                post, opener = {**post, "image": None}, partial(open_picture, image)
+                post, picture = {**post, "image": None}, image
             elif isinstance(image, os.PathLike):
                 post = {**post, "image": os.fspath(image)}
             post = Post.from_dict(post)
         caption = post.extra.get("caption")
         caption = caption if isinstance(caption, str) and caption.strip() else None
         if post.image:
-            opener = partial(self._open, post.image)
+            picture = self._find(post.image)
             if self.captions and caption is None:
                 # As in training, a picture that the file leaves out has no caption.
                 caption = self.captions.find(post.image)
-        return Request(post, opener, caption, min_score=self.min_score)
+        return Request(post, picture, caption, min_score=self.min_score)
 
-    def _open(self, name: str) -> Image.Image:
-        if self.folder is None:
-            return open_picture(self.base / name)
-        if (file := self.folder.find(name)) is None:
-            raise SidelightError(f"{name} is not among the pictures in {self.folder.root}.")
-        return open_picture(self.folder.root / file)
+    def _find(self, name: str) -> Path | SidelightError:
+        try:
+            if (file := self.names.find(name) if self.names else name) is None:
+                raise SidelightError(f"{name} is not among the pictures in {self.folder}.")
+        except SidelightError as error:
+            return error
+        return self.folder / file

@@ -1,9 +1,11 @@
 """The HTTP API, and a page to try it."""
 
+import asyncio
 import ipaddress
 import json
 import logging
 import socket
+from collections.abc import Coroutine
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -16,18 +18,20 @@ from PIL import Image
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect
 
 from ..corpus.errors import SidelightError
 from ..corpus.post import json_line
 from ..evaluation.pages import render_page
 from . import guards
-from .extractor import Extractor
+from .extractor import Extractor, Result
 from .queue import BatchQueue
 from .requests import RequestMaker
 from .schemas import Answer, Health, Question, Refusal, request_body
 
 log = logging.getLogger(__name__)
 
+_GONE = "The client has gone."
 _REFUSALS = {
     413: "The text or the picture is over the limit.",
     422: "The request cannot be read.",
@@ -71,15 +75,14 @@ def create_app(extractor: Extractor, hosts: list[str] | None = None) -> FastAPI:
         question, picture = await _read(request)
         given = question.entities
         try:
-            result = await queue.submit(
-                extractor.request(
-                    question.text,
-                    picture,
-                    caption=question.caption or None,
-                    entities=None if given is None else [entity.model_dump() for entity in given],
-                    min_score=question.min_score,
-                )
+            asked = extractor.request(
+                question.text,
+                picture,
+                caption=question.caption or None,
+                entities=None if given is None else [entity.model_dump() for entity in given],
+                min_score=question.min_score,
             )
+            result = await _while_connected(request, queue.submit(asked))
         except SidelightError as error:
             raise HTTPException(422, str(error)) from None
         if result.problem:
@@ -88,6 +91,22 @@ def create_app(extractor: Extractor, hosts: list[str] | None = None) -> FastAPI:
         return Response(json_line(result.post.to_dict() | seen), media_type="application/json")
 
     return app
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+    async def gone() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    answer, disconnect = asyncio.create_task(work), asyncio.create_task(gone())
+    try:
+        await asyncio.wait([answer, disconnect], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise HTTPException(400, _GONE)
+        return answer.result()
+    finally:
+        answer.cancel()
+        disconnect.cancel()
 
 
 async def _read(request: Request) -> tuple[Question, bytes | None]:
@@ -105,6 +124,8 @@ async def _read(request: Request) -> tuple[Question, bytes | None]:
                     picture = await upload.read() if upload.size or upload.filename else None
             if isinstance(fields.get("entities"), str):
                 fields["entities"] = json.loads(fields["entities"])
+    except ClientDisconnect:
+        raise HTTPException(400, _GONE) from None
     except (ValueError, RecursionError):
         raise HTTPException(422, "The body, or its `entities`, is not JSON.") from None
     if isinstance(fields, dict) and fields.pop("image", None):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 
 from ..corpus.files import number_of
-from ..corpus.post import UNRELATED, Post
+from ..corpus.post import UNRELATED, Post, lists_unrelated
 from ..corpus.words import Words, split_words
 from ..features.bank import class_of
 from ..models.inputs import Neighbours, Supervision, Targets
@@ -34,8 +34,11 @@ class ExampleMaker:
     def __init__(self, model: Model, posts: Sequence[Post]) -> None:
         self.model, self.network = model, model.network
         self.tag_numbers = {tag: number for number, tag in enumerate(self.network.labels.tags)}
-        self.lists_unrelated = any(r.label == UNRELATED for post in posts for r in post.relations)
+        self.lists_unrelated = lists_unrelated(posts)
         self.notes: Counter[str] = Counter()
+        if model.lexicon:
+            words = (word for post in posts for word in split_words(post.text).spellings)
+            model.lexicon.remember(map(model.speller.spell, words))
 
     def __call__(self, post: Post, picture: str | None) -> Iterator[Example]:
         words = split_words(post.text)
@@ -44,11 +47,14 @@ class ExampleMaker:
             return
         passage, post_class = self.model.passage(words, picture), class_of(post)
         tags = self._tags(post, words) if self.network.entities else None
-        head = self.network.relations
+        head = self.network.relations if post.relations_labelled else None
         found = list(
             candidates(words, post.entities, self.network.settings.relation_reach) if head else []
         )
         marked = self._marked(post, found) if head else {}
+        if self.lists_unrelated:
+            listed = set(map(frozenset, marked))
+            found = [pair for pair in found if frozenset((pair.first, pair.second)) in listed]
         pairs = [self._pair(pair, marked) for pair in found] if isinstance(head, PairHead) else []
         if tags is not None or pairs:
             yield Example(passage, post_class, tags, pairs)

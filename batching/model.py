@@ -14,21 +14,22 @@ from ..corpus.errors import SidelightError
 from ..corpus.files import read_versioned, replacing, write_json, write_text
 from ..corpus.words import Words
 from ..features.runtime import pack_linears
+from ..features.weights import LOADING
 from ..features.words import Lexicon
 from ..models.exported import ExportedLayers
 from ..models.inputs import Batch
 from ..models.network import Network
 from ..models.relations import MarkerHead
-from ..models.saving import load_network, save_network
+from ..models.saving import describe_network, load_network
 from .calibration import Calibration
 from .collate import collate
 from .passages import Passage, with_markers
 from .pictures import PictureTable
 from .tokens import Speller
 
-VERSION = 1
+VERSION = 2
 DESCRIPTION = "model.json"
-_TOKENIZER, _LEXICON = "tokenizer.json", "lexicon.safetensors"
+_TOKENIZER, _WEIGHTS, _LEXICON = "tokenizer.json", "model.safetensors", "lexicon."
 _REMEDY = "A model is the folder that `dvc repro` writes as artifacts/model."
 
 
@@ -76,18 +77,19 @@ class Model:
         return collate(passages, self.speller, self.room, pictures)
 
     def save(self, folder: Path, *, exported: bool = False) -> None:
-        network = save_network(self.network, folder) | {"exported": exported}
+        lexicon = self.lexicon.tensors if self.lexicon else {}
+        tensors = self.network.state_dict() | {_LEXICON + name: t for name, t in lexicon.items()}
+        with replacing(folder / _WEIGHTS) as scratch:
+            save_file(
+                {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, scratch
+            )
         write_text(folder / _TOKENIZER, self.speller.tokenizer.to_str())
-        if self.lexicon:
-            with replacing(folder / _LEXICON) as scratch:
-                save_file(self.lexicon.tensors, scratch)
         description = {
             "version": VERSION,
-            "network": network,
+            "network": describe_network(self.network) | {"exported": exported},
             "extractors": self.extractors,
             "calibrations": {task: asdict(own) for task, own in self.calibrations.items()},
             "special_tokens": self.speller.special,
-            "words": self.lexicon.words if self.lexicon else None,
         }
         write_json(folder / DESCRIPTION, description)  # Last: without it, the folder is no model.
 
@@ -95,10 +97,14 @@ class Model:
     def load(cls, folder: Path, device: torch.device, *, trust_code: bool = False) -> "Model":
         description = read_versioned(folder / DESCRIPTION, VERSION, _REMEDY)
         try:
-            words = description["words"]
-            lexicon = Lexicon(words, **load_file(folder / _LEXICON)) if words else None
+            state = load_file(folder / _WEIGHTS)
+            lexicon = _take_lexicon(folder, description, state)
             vectors = lexicon.vectors if lexicon else None
-            network = load_network(folder, description["network"], vectors, trust_code=trust_code)
+            with LOADING:
+                network = load_network(
+                    folder, description["network"], vectors, trust_code=trust_code
+                )
+            network.load_state_dict(state)
             speller = Speller(_read_tokenizer(folder / _TOKENIZER), **description["special_tokens"])
             extractors = description["extractors"]
             calibrations = {
@@ -113,6 +119,16 @@ class Model:
         if not model.is_exported:  # Which runs on the CPU, whatever else there is.
             network.to(device)
         return model
+
+
+def _take_lexicon(
+    folder: Path, description: dict[str, Any], state: dict[str, Any]
+) -> Lexicon | None:
+    if words := description.get("words"):  # Format version 1.
+        tensors: dict[str, Any] = load_file(folder / "lexicon.safetensors")
+        return Lexicon(**tensors, words=words)
+    names = [name for name in state if name.startswith(_LEXICON)]
+    return Lexicon(**{n.removeprefix(_LEXICON): state.pop(n) for n in names}) if names else None
 
 
 def _read_tokenizer(path: Path) -> Tokenizer:

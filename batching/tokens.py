@@ -32,11 +32,12 @@ class Speller:
         with loading(folder, "model.encoder"):
             stock: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             ids = (stock.cls_token_id, stock.sep_token_id, stock.unk_token_id)
+            backend = stock.backend_tokenizer
         if None in ids or len(stock) <= len(stock.all_special_ids):
             raise SidelightError(
                 f"{folder} has no tokeniser that fits model.encoder. Add its files."
             )
-        return cls(stock.backend_tokenizer, first=ids[0], last=ids[1], unknown=ids[2])
+        return cls(backend, first=ids[0], last=ids[1], unknown=ids[2])
 
     @property
     def special(self) -> dict[str, int]:

@@ -14,6 +14,7 @@ from torchvision.ops import box_iou
 from sidelight.app.process import tune_process
 from sidelight.corpus.pictures import open_picture
 from sidelight.features.captions import TransformersCaptioner
+from sidelight.features.pretrained import choose_device
 from sidelight.features.record import Record, View
 
 from .pictures import recipe_of
@@ -50,7 +51,9 @@ def compare_captions(views: Sequence[View]) -> None:
     exact, rounded = ([own["text"][0] for own in side] for side in both("captions", views))
     plain = recipe_of("captions", precision="float32")
     assert plain.weights
-    judge = TransformersCaptioner(plain.settings, plain.weights, "captions.model")
+    judge = TransformersCaptioner(
+        plain.settings, plain.weights, "captions.model", choose_device("auto")
+    )
     changed = [row for row in zip(views, exact, rounded, strict=True) if row[1] != row[2]]
     print(f"captions: {len(views) - len(changed)} of {len(views)} are the same")
     losses = [[surprise(judge, view.picture, text) for text in texts] for view, *texts in changed]

@@ -23,7 +23,7 @@ from sidelight.corpus.files import digest
 from sidelight.corpus.post import Entity, Post
 from sidelight.features.bank import Bank
 from sidelight.features.extractors import EXTRACTORS, Recipe
-from sidelight.features.pretrained import best_device
+from sidelight.features.pretrained import choose_device
 from sidelight.features.visuals import STAGES, Visuals, assemble, caption_key
 from sidelight.models.network import Network
 from sidelight.models.settings import ModelSettings
@@ -61,7 +61,7 @@ def _visuals(key: str) -> Visuals:
 
 def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[float]:
     """Each epoch's seconds, with the dev split scored in the last six, as in VDAIN's schedule."""
-    device, seen = best_device(), measure([_visuals(digest(0))])
+    device, seen = choose_device("auto"), measure([_visuals(digest(0))])
     read = ("vit", "vit_layers", "captions") if kind == "vdain" else ("scene", "regions", "grid")
     widths = Widths(**{name: seen[name] for name in read})
     network = Network(
@@ -90,7 +90,7 @@ def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[f
 
 
 def rows(folders: dict[str, Path], count: int, pictures: int) -> Iterator[Row]:
-    posts, device = _posts(count), best_device()
+    posts, device = _posts(count), choose_device("auto")
     ways = {"bfloat16": False} | (
         {"bfloat16 in CUDA graphs": True} if device.type == "cuda" else {}
     )

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from .errors import SidelightError
 from .names import NameIndex
-from .readers.lines import numbered_lines
+from .readers.lines import numbered_lines, open_binary
 
 
 class CaptionFile:
     def __init__(self, path: Path) -> None:
         self._captions: dict[str, str] = {}
-        for line in numbered_lines(path):
-            if not line.text.strip():
-                continue
+        with open_binary(path) as file:
+            lines = [line for line in numbered_lines(file, path) if line.text.strip()]
+        for line in lines:
             parts = [part.strip() for part in re.split(r"\t| :", line.text, maxsplit=1)]
             place = f"{path}, line {line.number}"
             if len(parts) != 2:

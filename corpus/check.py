@@ -4,9 +4,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
+from math import comb
 
 from .captions import CaptionFile
-from .post import UNRELATED, Post
+from .duplicates import normalised, shared_widely
+from .post import UNRELATED, Post, lists_unrelated
 from .survey import Survey
 
 Splits = Mapping[str, Sequence[Post]]
@@ -46,10 +48,11 @@ def findings(splits: Splits, pictures: Survey, captions: CaptionFile | None = No
         f"{name}: {problem.rstrip('.')}. Its posts stay in, without a picture."
         for name, problem in pictures.problems.items()
     ]
-    found += _leaks(splits, "texts", lambda post: post.text.strip())
-    found += _leaks(splits, "pictures", picture_of)
-    found += _unseen_labels(splits)
-    found += _twin_labels(posts)
+    found += _leaks(splits, "texts", lambda post: post.text, normalised)
+    found += _leaks(splits, "pictures", picture_of, str)
+    found += _absent_labels(splits)
+    found += _contradictions(posts, picture_of)
+    found += _misspelt_labels(posts)
     found += _placeholders("picture", [(picture_of(post), post.text) for post in posts])
     if captions:
         captioned = [(captions.find(n), n) for n in sorted({p.image for p in posts if p.image})]
@@ -58,46 +61,71 @@ def findings(splits: Splits, pictures: Survey, captions: CaptionFile | None = No
             found.append(f"{len(without)} pictures have no caption, such as {without[0]}.")
     for name, own in splits.items():
         found += _order_shortcut(name, own)
+        if lists_unrelated(own) and (unlisted := sum(map(_unlisted_pairs, own))):
+            found.append(
+                f"{name} lists unrelated pairs, so the {unlisted} pairs that it does not list are "
+                "unlabelled, and left out."
+            )
         if overlapping := sum(map(_has_overlap, own)):
             found.append(f"{name}: {overlapping} posts have entities that overlap.")
     return found
 
 
-def _leaks(splits: Splits, kind: str, key: Callable[[Post], str | None]) -> Iterator[str]:
-    keys = {name: set(filter(None, map(key, posts))) for name, posts in splits.items()}
+def _leaks(
+    splits: Splits, kind: str, value: Callable[[Post], str | None], key: Callable[[str], str]
+) -> Iterator[str]:
+    keyed = {
+        name: {key(found): found for found in map(value, posts) if found}
+        for name, posts in splits.items()
+    }
     for one, other in combinations(splits, 2):
-        if shared := keys[one] & keys[other]:
-            example = f"{min(shared)!r:.60}"
-            yield f"{len(shared)} {kind} stand in both {one} and {other}, such as {example}."
+        if shared := keyed[one].keys() & keyed[other].keys():
+            pairs = [(keyed[one][key], keyed[other][key]) for key in sorted(shared)]
+            example = " and ".join(f"{text!r:.60}" for text in dict.fromkeys(pairs[0]))
+            near = sum(first.strip() != second.strip() for first, second in pairs)
+            yield f"{len(shared)} {kind} stand in both {one} and {other}, such as {example}." + (
+                f" {near} of them differ only by a link, an RT prefix, case or spacing."
+                * bool(near)
+            )
 
 
-def _unseen_labels(splits: Splits) -> Iterator[str]:
+def _absent_labels(splits: Splits) -> Iterator[str]:
     (first, known), *rest = ((name, label_counts(posts)) for name, posts in splits.items())
     for name, counts in rest:
         for label in sorted(counts.keys() - known.keys()):
             yield f"{name} has the {label} {counts[label]} times, and {first} never."
+        if absent := sorted(known.keys() - counts.keys()):
+            yield f"{name} has no {', no '.join(absent)}, so its scores say nothing of those."
 
 
-def _twin_labels(posts: Sequence[Post]) -> Iterator[str]:
-    twins = defaultdict(list)
+def _contradictions(posts: Sequence[Post], picture_of: Callable[[Post], object]) -> Iterator[str]:
+    labellings = defaultdict(set)
+    for post in filter(lambda post: post.is_typed, posts):
+        labellings[post.text, picture_of(post)].add(frozenset(post.entities))
+    if texts := [text for (text, _), found in labellings.items() if len(found) > 1]:
+        yield f"{len(texts)} posts have copies with other entities, such as {texts[0]!r:.60}."
+
+
+def _unlisted_pairs(post: Post) -> int:
+    listed = {frozenset((relation.head, relation.tail)) for relation in post.relations}
+    return comb(len(post.entities), 2) - len(listed)
+
+
+def _misspelt_labels(posts: Sequence[Post]) -> Iterator[str]:
+    spellings = defaultdict(list)
     for label in sorted(label_counts(posts)):
-        twins[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
-    for own in twins.values():
+        spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
+    for own in spellings.values():
         if len(own) > 1:
             yield f"The {' and the '.join(own)} are learnt as different labels. Spell them alike."
 
 
 def _placeholders(kind: str, uses: Sequence[tuple[str | None, str]]) -> Iterator[str]:
-    users = defaultdict(set)
-    for shared, user in uses:
-        if shared:
-            users[shared].add(user)
-    for shared, own in users.items():
-        if len(own) >= max(_MANY, _SHARE * len(uses)):
-            yield (
-                f"The {kind} {shared!r:.80} stands for {len(own)} different posts. "
-                "It may be a placeholder for broken pictures."
-            )
+    for shared, users in shared_widely(uses, max(_MANY, _SHARE * len(uses))).items():
+        yield (
+            f"The {kind} {shared!r:.80} stands for {users} different posts. "
+            "It may be a placeholder for broken pictures."
+        )
 
 
 def _order_shortcut(name: str, posts: Sequence[Post]) -> Iterator[str]:

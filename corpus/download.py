@@ -1,17 +1,25 @@
 """Downloads that retry, resume, and never leave a partial file under its real name."""
 
+import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import requests
 from filelock import FileLock
 from tqdm import tqdm
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from .errors import SidelightError
 from .files import hash_file
 
+log = logging.getLogger(__name__)
+
 ATTEMPTS, FIRST_PAUSE, TIMEOUT = 5, 0.5, 60
-_WORTH_RETRYING = {408, 416, 429, 500, 502, 503, 504}
+# GitHub's limit on anonymous requests can last half an hour, and it asks for a minute at least.
+LONGEST_WAIT, _UNSTATED_PAUSE = 2 * 3600, 60
+_WORTH_RETRYING = {408, 416, 500, 502, 503, 504}
 
 
 class NotAtSource(SidelightError):
@@ -36,17 +44,24 @@ def download(url: str, target: Path, sha256: str | None = None, *, progress: boo
 def _fetch(url: str, target: Path, sha256: str | None, progress: bool) -> None:
     partial = target.with_name(target.name + ".partial")
     remedy = f"Try again, or get that file another way and save it as {target}."
-    reason = ""
-    for attempt in range(ATTEMPTS):
-        time.sleep(FIRST_PAUSE * (2**attempt - 1))
+    reason, failures, waited = "", 0, 0.0
+    while failures < ATTEMPTS:
+        time.sleep(FIRST_PAUSE * (2**failures - 1))
         try:
             _continue(url, partial, progress)
         except requests.HTTPError as error:
-            status = error.response.status_code if error.response is not None else 0
+            assert error.response is not None
+            status, pause = error.response.status_code, _asked_pause(error.response)
             reason = f"the server answered {status}"
             if status == 404:
                 raise NotAtSource(f"{url} cannot be downloaded: {reason}. {remedy}") from None
-            if status not in _WORTH_RETRYING:
+            if pause and (waited := waited + pause) <= LONGEST_WAIT:
+                log.warning(
+                    "The server limits requests. Waiting %.0f s for %s.", pause, target.name
+                )
+                time.sleep(pause)
+                continue
+            if pause or status not in _WORTH_RETRYING:
                 break
         except requests.RequestException as error:
             reason = f"the connection failed ({type(error).__name__})"
@@ -56,7 +71,19 @@ def _fetch(url: str, target: Path, sha256: str | None, progress: bool) -> None:
                 return
             partial.unlink()
             reason = "what arrived has the wrong checksum"
+        failures += 1
     raise SidelightError(f"{url} cannot be downloaded: {reason}. {remedy}")
+
+
+def _asked_pause(response: requests.Response) -> float:
+    """The seconds for which a rate limit asks us to stay away, or 0 if it is none."""
+    headers = response.headers
+    with suppress(KeyError, InvalidHeader):
+        return max(1, Retry().parse_retry_after(headers["Retry-After"]))
+    if headers.get("X-RateLimit-Remaining") == "0":
+        with suppress(KeyError, ValueError):
+            return max(1, float(headers["X-RateLimit-Reset"]) - time.time())
+    return _UNSTATED_PAUSE if response.status_code == 429 else 0
 
 
 def _continue(url: str, partial: Path, progress: bool) -> None:

@@ -31,7 +31,10 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
+        scratch.touch()
+        usual_mode = scratch.stat().st_mode
         yield scratch
+        scratch.chmod(usual_mode)  # safetensors puts a file there that only its owner can read.
         scratch.replace(path)
     except Exception as error:
         # HDF5, FAISS and safetensors each have their own error for it.
@@ -60,7 +63,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_versioned(path: Path, version: int, remedy: str) -> dict[str, Any]:
-    """Read one of our own JSON files, which all carry a `version`."""
+    """Read one of our own JSON files, which all carry a `version`, up to this one."""
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
         found = content["version"]
@@ -68,7 +71,7 @@ def read_versioned(path: Path, version: int, remedy: str) -> dict[str, Any]:
         raise SidelightError(f"{path} is missing. {remedy}") from None
     except (ValueError, KeyError, TypeError):
         raise SidelightError(f"{path} is damaged, or not Sidelight's. {remedy}") from None
-    if found != version:
+    if found not in range(1, version + 1):
         raise SidelightError(
             f"{path} has format version {found}, and this Sidelight reads version {version}. "
             "Upgrade Sidelight."

@@ -3,11 +3,13 @@
 import io
 import os
 import warnings
+from collections.abc import Iterable
 from math import ceil
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from .errors import SidelightError
 from .names import NameIndex
@@ -16,7 +18,8 @@ MAX_PIXELS = 100_000_000
 # Above what any extractor reads, so that a large photo is not carried around whole.
 LONGEST_SIDE = 2048
 _ENOUGH = 1400
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 PictureSource = str | os.PathLike[str] | bytes | Image.Image
 
@@ -49,7 +52,7 @@ def open_picture(source: PictureSource) -> Image.Image:
         raise BadPicture(source, "there is no such file") from None
     except UnidentifiedImageError:
         raise BadPicture(source, f"it is none of {', '.join(FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise BadPicture(source, f"it is damaged or unreadable ({reason})") from None
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
@@ -71,18 +74,16 @@ def check_folder(folder: Path | None) -> None:
         raise SidelightError(f"{folder} is no folder of pictures. Check the path.")
 
 
-class PictureFolder:
+def folder_index(root: Path, files: Iterable[str]) -> NameIndex:
+    """`files` are paths within the folder `root`."""
+    return NameIndex(files, [str(root), str(root.absolute()), str(root.resolve())])
+
+
+def index_folder(root: Path) -> NameIndex:
     """Finds pictures among a folder's files, so that no name in a corpus can reach outside it."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self._index = NameIndex(
-            (Path(folder) / file).relative_to(root).as_posix()
-            for folder, _, files in os.walk(root, followlinks=True)
-            for file in files
-        )
-
-    def find(self, name: str) -> str | None:
-        """The file's path within the folder."""
-        found = self._index.find(name)
-        return found if found and (self.root / found).is_file() else None
+    paths = (
+        Path(folder, file) for folder, _, files in os.walk(root, followlinks=True) for file in files
+    )
+    return folder_index(
+        root, (path.relative_to(root).as_posix() for path in paths if path.exists())
+    )

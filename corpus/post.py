@@ -11,6 +11,14 @@ from .files import write_text
 
 UNRELATED = "None"
 MAX_CHARACTERS = 500_000
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
+
+
+class _Unlabelled(tuple[Any, ...]):
+    """Empty like `()`, but nobody has looked for what it would hold."""
+
+
+UNLABELLED = _Unlabelled()
 
 
 @dataclass(frozen=True)
@@ -40,14 +48,20 @@ class Relation:
 
 @dataclass(frozen=True)
 class Post:
-    """`extra` holds the fields that Sidelight does not use, which pass through unchanged."""
+    """`extra` holds the fields that Sidelight does not use, which pass through unchanged.
+
+    A post that is given no `entities` is unlabelled, and one given `()` is labelled with none.
+    The same holds for `relations`.
+    """
 
     text: str
     id: str | int | None = None
     image: str | None = None
-    entities: tuple[Entity, ...] = ()
-    relations: tuple[Relation, ...] = ()
+    entities: tuple[Entity, ...] = UNLABELLED
+    relations: tuple[Relation, ...] = UNLABELLED
     extra: Mapping[str, Any] = field(default_factory=dict)
+    entities_labelled: bool = field(init=False)
+    relations_labelled: bool = field(init=False)
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_CHARACTERS:
@@ -69,16 +83,23 @@ class Post:
                     f"tail must be two different places among {len(self.entities)} entities, "
                     "counted from 0."
                 )
-        with_text = tuple(
-            Entity(e.start, e.end, e.label, e.score, self.text[e.start : e.end])
-            for e in self.entities
-        )
-        object.__setattr__(self, "entities", with_text)
+        for name in ("entities", "relations"):
+            labelled = not isinstance(getattr(self, name), _Unlabelled)
+            object.__setattr__(self, f"{name}_labelled", labelled)
+        if self.entities_labelled:
+            object.__setattr__(self, "entities", tuple(map(self._trimmed, self.entities)))
+
+    def _trimmed(self, entity: Entity) -> Entity:
+        """With its text, and without the white space that a selection drags along."""
+        text, start = self.text[entity.start : entity.end], entity.start
+        if trimmed := text.strip(_BLANKS):
+            text, start = trimmed, start + len(text) - len(text.lstrip(_BLANKS))
+        return Entity(start, start + len(text), entity.label, entity.score, text)
 
     @property
     def is_typed(self) -> bool:
-        """Whether every entity has a type, so that the post can teach or test a tagger."""
-        return all(entity.label is not None for entity in self.entities)
+        """Whether it has entity labels, each with a type, and so can teach or test a tagger."""
+        return self.entities_labelled and all(e.label is not None for e in self.entities)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Post":
@@ -86,47 +107,37 @@ class Post:
             raise SidelightError(
                 f'a post is an object such as {{"text": "…"}}, not {fields!r:.40}.'
             )
+        if isinstance(fields.get("entities"), Mapping):  # A tweet's hashtags and links.
+            fields = {**fields, "original_entities": fields["entities"], "entities": None}
+        entities, relations = (optional(fields, k, list, tuple) for k in ("entities", "relations"))
         return cls(
             text=required(fields, "text", str),
             id=optional(fields, "id", str, int),
             image=optional(fields, "image", str) or None,
-            entities=tuple(
-                Entity(
-                    required(entity, "start", int),
-                    required(entity, "end", int),
-                    (optional(entity, "label", str) or "").strip() or None,
-                    optional(entity, "score", float, int),
-                )
-                for entity in optional(fields, "entities", list, tuple) or ()
-            ),
-            relations=tuple(
-                Relation(
-                    required(relation, "head", int),
-                    required(relation, "tail", int),
-                    required(relation, "label", str).strip(),
-                    optional(relation, "score", float, int),
-                )
-                for relation in optional(fields, "relations", list, tuple) or ()
-            ),
+            entities=UNLABELLED if entities is None else tuple(map(_entity, entities)),
+            relations=UNLABELLED if relations is None else tuple(map(_relation, relations)),
             extra={key: value for key, value in fields.items() if key not in _OWN_FIELDS},
         )
 
     def to_dict(self) -> dict[str, Any]:
-        named = {"id": self.id, "text": self.text, "image": self.image}
-        return {
-            **{key: value for key, value in named.items() if value is not None},
-            "entities": [
-                {"start": e.start, "end": e.end, "label": e.label}
-                | ({} if e.score is None else {"text": e.text, "score": e.score})
-                for e in self.entities
-            ],
-            "relations": [
-                {"head": r.head, "tail": r.tail, "label": r.label}
-                | ({} if r.score is None else {"score": r.score})
-                for r in self.relations
-            ],
-            **self.extra,
+        entities = [
+            {"start": e.start, "end": e.end, "label": e.label}
+            | ({} if e.score is None else {"text": e.text, "score": e.score})
+            for e in self.entities
+        ]
+        relations = [
+            {"head": r.head, "tail": r.tail, "label": r.label}
+            | ({} if r.score is None else {"score": r.score})
+            for r in self.relations
+        ]
+        named = {
+            "id": self.id,
+            "text": self.text,
+            "image": self.image,
+            "entities": entities if self.entities_labelled else None,
+            "relations": relations if self.relations_labelled else None,
         }
+        return {**{key: value for key, value in named.items() if value is not None}, **self.extra}
 
     def to_json(self) -> str:
         return json_line(self.to_dict())
@@ -134,6 +145,29 @@ class Post:
 
 _OWN_FIELDS = {"id", "text", "image", "entities", "relations"}
 _KIND_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list"}
+
+
+def _entity(fields: Any) -> Entity:
+    return Entity(
+        required(fields, "start", int),
+        required(fields, "end", int),
+        (optional(fields, "label", str) or "").strip() or None,
+        optional(fields, "score", float, int),
+    )
+
+
+def _relation(fields: Any) -> Relation:
+    return Relation(
+        required(fields, "head", int),
+        required(fields, "tail", int),
+        required(fields, "label", str).strip(),
+        optional(fields, "score", float, int),
+    )
+
+
+def lists_unrelated(posts: Iterable[Post]) -> bool:
+    """If a corpus lists its unrelated pairs, a pair that it does not list is unlabelled."""
+    return any(relation.label == UNRELATED for post in posts for relation in post.relations)
 
 
 def as_whole(value: Any) -> Any:
@@ -170,3 +204,9 @@ def json_line(value: Any) -> str:
 
 def write_posts(path: Path, posts: Iterable[Post]) -> None:
     write_text(path, "".join(post.to_json() + "\n" for post in posts))
+
+
+def load_posts(path: Path) -> list[Post]:
+    """The posts of a file from `write_posts`, exactly as they were."""
+    with path.open(encoding="utf-8") as lines:
+        return [Post.from_dict(json.loads(line)) for line in lines]

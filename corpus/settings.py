@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from .readers import Reading
 from .section import Section
 
 SPLITS = ("train", "dev", "test")
@@ -16,6 +17,7 @@ class CorpusSettings(Section):
     test: str | None = None
     images: str | None = None
     tags: list[str] | None = None
+    encoding: str | None = None
 
     @model_validator(mode="after")
     def _has_training_posts(self) -> Self:
@@ -26,7 +28,11 @@ class CorpusSettings(Section):
                 "corpus.name brings its own splits, so set corpus.train, dev and test to null, "
                 "and corpus.images too unless it holds that benchmark's pictures"
             )
+        self.reading()
         return self
+
+    def reading(self) -> Reading:
+        return Reading(tags=self.tags, encoding=self.encoding)
 
 
 class PrepareSettings(Section):

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from .errors import SidelightError
 from .files import find_once, hash_files
-from .pictures import BadPicture, PictureFolder, open_picture
-
-MISSING = "it is missing"
+from .pictures import FORMATS, BadPicture, index_folder, open_picture
 
 
 @dataclass(frozen=True)
@@ -19,25 +17,24 @@ class Survey:
     hashes: dict[str, str] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def missing(self) -> list[str]:
-        return [name for name, problem in self.problems.items() if problem == MISSING]
-
 
 def survey_pictures(names: Iterable[str], root: Path) -> Survey:
-    folder = PictureFolder(root)
+    folder, names = index_folder(root), sorted(set(names))
+    folder.expect(names)
     survey, found = Survey(), {}
-    for name in sorted(set(names)):
+    for name in names:
         try:
             if file := folder.find(name):
                 found[name] = file
             else:
-                survey.problems[name] = MISSING
+                survey.problems[name] = "it is missing"
         except SidelightError as error:
             survey.problems[name] = str(error)
     hashes = dict(zip(found, hash_files(root / file for file in found.values()), strict=True))
     # Each is decoded once in its life, so that a truncated one shows before any model runs.
-    damage = find_once("damage", {hashes[n]: root / file for n, file in found.items()}, _damage)
+    # What a version with fewer formats could not read is tried again.
+    table = f"damage{len(FORMATS)}"
+    damage = find_once(table, {hashes[name]: root / file for name, file in found.items()}, _damage)
     for name, file in found.items():
         if damage[hashes[name]]:
             survey.problems[name] = damage[hashes[name]]

@@ -55,7 +55,7 @@ def _claims(posts: list[Post], trial: Trial) -> list[set[Any]]:
     """Only what the model has a head for."""
     nothing = [set[Any]()] * len(posts)
     entities = entity_items(posts, trial.posts) if trial.right[0].found else nothing
-    relations = relation_items(posts) if trial.right[0].given else nothing
+    relations = relation_items(posts, trial.posts) if trial.right[0].given else nothing
     return [own | more for own, more in zip(entities, relations, strict=True)]
 
 

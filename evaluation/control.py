@@ -58,7 +58,7 @@ def items_by_task(
     if found := [prediction.found for prediction in predictions if prediction.found]:
         tasks["entities"] = entity_items(gold, gold), entity_items(found, gold)
     if given := [prediction.given for prediction in predictions if prediction.given]:
-        tasks["relations"] = relation_items(gold), relation_items(given)
+        tasks["relations"] = relation_items(gold, gold), relation_items(given, gold)
     return tasks
 
 
@@ -74,11 +74,14 @@ def trial_metrics(trial: Trial, settings: EvaluateSettings) -> dict[str, dict[st
             "gain_low": low,
             "gain_high": high,
             "calibration_error": calibration_error(claims[task]),
+            "posts": len(trial.posts),
+            "posts_with_picture": sum(map(bool, trial.keys)),
         }
     if "relations" in metrics:
         accuracy, f1 = direction_given(trial.posts, [own.directed for own in trial.right])
         found = [prediction.found for prediction in trial.right if prediction.found]
-        end_to_end = score(relation_items(trial.posts), relation_items(found)) if found else {}
+        wanted = relation_items(trial.posts, trial.posts)
+        end_to_end = score(wanted, relation_items(found, trial.posts)) if found else {}
         metrics["relations"] |= {
             "accuracy": accuracy,
             "f1_direction_given": f1,

@@ -16,17 +16,21 @@ def claims_by_task(
 ) -> dict[str, list[Claim]]:
     """Each predicted item's score, and whether it is right. Relations use gold entities."""
     claims: dict[str, list[Claim]] = {"entities": [], "relations": []}
-    truths = zip(entity_items(gold, gold), relation_items(gold), strict=True)
-    for post, (entities, relations), own in zip(gold, truths, predictions, strict=True):
-        if own.found and post.is_typed:
+    related = [prediction.given or post for prediction, post in zip(predictions, gold, strict=True)]
+    truths = entity_items(gold, gold), relation_items(gold, gold), relation_items(related, gold)
+    for post, prediction, entities, relations, scored in zip(
+        gold, predictions, *truths, strict=True
+    ):
+        if prediction.found and post.is_typed:
             claims["entities"] += [
-                (e.score or 0, (e.label, e.span) in entities) for e in own.found.entities
+                (e.score or 0, (e.label, e.span) in entities) for e in prediction.found.entities
             ]
-        if own.given:
-            spans = [entity.span for entity in own.given.entities]
+        if prediction.given:
+            spans = [entity.span for entity in prediction.given.entities]
             claims["relations"] += [
-                (r.score or 0, (r.label, spans[r.head], spans[r.tail]) in relations)
-                for r in own.given.relations
+                (r.score or 0, item in relations)
+                for r in prediction.given.relations
+                if (item := (r.label, spans[r.head], spans[r.tail])) in scored
             ]
     return claims
 

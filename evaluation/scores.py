@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..corpus.post import UNRELATED, Post
+from ..corpus.post import UNRELATED, Post, lists_unrelated
 
 # What one post claims. Each item is a tuple that starts with its label.
 Items = set[tuple[Any, ...]]
@@ -24,15 +24,28 @@ def entity_items(posts: Sequence[Post], gold: Sequence[Post]) -> list[Items]:
     ]
 
 
-def relation_items(posts: Sequence[Post]) -> list[Items]:
-    """A relation is right if its label, its direction and both its spans are."""
+def relation_items(posts: Sequence[Post], gold: Sequence[Post]) -> list[Items]:
+    """A relation is right if its label, its direction and both its spans are.
+
+    One about a post or a pair that `gold` leaves unlabelled counts for nothing.
+    """
+    only_listed = lists_unrelated(gold)
+
+    def triples(post: Post) -> Items:
+        spans = [entity.span for entity in post.entities]
+        return {(r.label, spans[r.head], spans[r.tail]) for r in post.relations}
+
+    def items(post: Post, truth: Post) -> Items:
+        related = {item for item in triples(post) if item[0] != UNRELATED}
+        if not only_listed:
+            return related
+        spans = {entity.span for entity in truth.entities}
+        listed = {frozenset(ends) for _, *ends in triples(truth)}
+        return {i for i in related if frozenset(i[1:]) in listed or not spans.issuperset(i[1:])}
+
     return [
-        {
-            (r.label, post.entities[r.head].span, post.entities[r.tail].span)
-            for r in post.relations
-            if r.label != UNRELATED
-        }
-        for post in posts
+        items(post, truth) if truth.relations_labelled else set()
+        for post, truth in zip(posts, gold, strict=True)
     ]
 
 
@@ -43,11 +56,10 @@ def direction_given(
 
     Where a corpus lists no unrelated pairs, its unmarked pairs are rows too, in text order.
     """
-    lists_unrelated = any(r.label == UNRELATED for post in gold for r in post.relations)
-    answers = []
+    only_listed, answers = lists_unrelated(gold), []
     for post, labels in zip(gold, directed, strict=True):
         rows = [((r.head, r.tail), r.label) for r in post.relations]
-        if not lists_unrelated:
+        if post.relations_labelled and not only_listed:
             marked = {frozenset(ends) for ends, _ in rows}
             order = sorted(range(len(post.entities)), key=lambda e: post.entities[e].span)
             rows += [(p, UNRELATED) for p in combinations(order, 2) if frozenset(p) not in marked]

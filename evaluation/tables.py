@@ -51,13 +51,21 @@ def score_table(scores: Mapping[str, Any]) -> str:
 
 
 def metrics_table(metrics: Mapping[str, Any]) -> str:
-    keys = ("precision", "recall", "f1", "f1_shuffled", "f1_no_picture")
-    header = ["", "precision", "recall", "F1", "shuffled", "no picture", "gain over shuffled (95%)"]
-    return format_table(
-        [header]
-        + [
-            [f"{split} {task}", *(percent(own[key]) for key in keys), interval(own)]
-            for split, tasks in metrics.items()
-            for task, own in tasks.items()
-        ]
-    )
+    """The picture control has columns only if the model saw a picture."""
+    rows = [["", "precision", "recall", "F1", "shuffled", "no picture", "gain over shuffled (95%)"]]
+    for split, tasks in metrics.items():
+        for task, scores in tasks.items():
+            control = [
+                percent(scores["f1_shuffled"]),
+                percent(scores["f1_no_picture"]),
+                interval(scores),
+            ]
+            rows.append(
+                [
+                    f"{split} {task}",
+                    *(percent(scores[key]) for key in ("precision", "recall", "f1")),
+                ]
+                + (control if scores.get("posts_with_picture") else ["-"] * 3)
+            )
+    columns = 7 if any(row[-1] != "-" for row in rows[1:]) else 4
+    return format_table([row[:columns] for row in rows])

@@ -6,6 +6,7 @@ centre, and each row's picture and class. faiss is imported only where it is nee
 torch, since the other order has crashed on macOS.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -84,6 +85,8 @@ class Bank:
 
 
 def _on_device(faiss: Any, index: Any, device: torch.device) -> Any:
+    if sys.platform == "darwin":  # FAISS and torch each bring an OpenMP, and a search aborts.
+        return None
     if device.type == "cpu":
         # Or FAISS scans the bank once per query, which for a batch takes five times as long.
         faiss.cvar.distance_compute_blas_threshold = 1

@@ -6,8 +6,9 @@ It makes extraction resumable, and lets a grown corpus compute only its new pict
 import logging
 import os
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -22,26 +23,48 @@ from .record import Record
 log = logging.getLogger(__name__)
 
 
-def cached_records(recipe: Recipe, jobs: Sequence[Job]) -> Iterator[Record]:
+@dataclass(frozen=True)
+class Workers:
+    """Where jobs are computed. Their `recipe` has the precision that their hardware uses."""
+
+    recipe: Recipe
+    compute: Callable[[Sequence[Job]], Iterator[tuple[Job, Record]]]
+
+
+@contextmanager
+def open_workers(recipe: Recipe) -> Iterator[Workers]:
+    if cluster := os.environ.get("SIDELIGHT_RAY"):
+        from .cluster import connected
+
+        with connected(cluster, recipe) as (recipe, compute):
+            yield Workers(recipe, compute)
+    else:
+        load = cache(recipe.load)
+        yield Workers(
+            recipe.on_this_machine(), lambda jobs: compute_here(load(), jobs, recipe.batch_size)
+        )
+
+
+def cached_records(workers: Workers, jobs: Sequence[Job]) -> Iterator[Record]:
     """Compute what the cache lacks, then give each job's record. A full cache loads no model."""
+    recipe = workers.recipe
     folder = cache_folder() / "features" / f"{recipe.stage}-{digest(recipe.identity)[:20]}"
-    extractor = cache(recipe.load)
 
     def path(job: Job) -> Path:
         return folder / job.content[:2] / f"{job.content}.npz"
 
+    def again(job: Job) -> Record:
+        ((_, record),) = workers.compute([job])
+        return _write(path(job), record)
+
     missing = [job for job in jobs if not path(job).exists()]
     log.info("%s: %d cached, %d to compute", recipe.stage, len(jobs) - len(missing), len(missing))
     if missing:
-        if cluster := os.environ.get("SIDELIGHT_RAY"):
-            from .cluster import compute_on_ray
-
-            computed = compute_on_ray(recipe, missing, cluster)
-        else:
-            computed = compute_here(extractor(), missing, recipe.batch_size)
-        for job, record in tqdm(computed, recipe.stage, len(missing), mininterval=1):
+        for job, record in tqdm(
+            workers.compute(missing), recipe.stage, len(missing), mininterval=1
+        ):
             _write(path(job), record)
-    return (_read(path(job)) or _write(path(job), extractor()([job.load()])[0]) for job in jobs)
+    return (_read(path(job)) or again(job) for job in jobs)
 
 
 def _write(path: Path, record: Record) -> Record:

@@ -13,8 +13,8 @@ from .settings import CaptionVectorsSettings
 from .weights import loading
 
 
-def load(settings: CaptionVectorsSettings, weights: Path) -> Extract:
-    runtime = Runtime.of(settings.precision)
+def load(settings: CaptionVectorsSettings, weights: Path, device: torch.device) -> Extract:
+    runtime = Runtime.of(settings.precision, device)
     model = runtime.place(load_pretrained(AutoModel, weights, "caption_vectors.model"))
     pack_linears(model)
     with loading(weights, "caption_vectors.model"):

@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from .pretrained import best_device, load_pretrained
+from .pretrained import load_pretrained
 from .record import Extract, Record, View, text_record
 from .runtime import Runtime, pack_linears
 from .settings import CaptionerSettings, CaptionsSettings, RegionCaptionsSettings
@@ -22,9 +22,11 @@ Captioner = Callable[[Sequence[Image.Image]], list[str]]
 class TransformersCaptioner:
     """A chat model, which is given the prompt, or a plain captioner such as BLIP, which is not."""
 
-    def __init__(self, settings: CaptionerSettings, folder: Path, setting: str) -> None:
+    def __init__(
+        self, settings: CaptionerSettings, folder: Path, setting: str, device: torch.device
+    ) -> None:
         self.settings = settings
-        self.runtime = Runtime.of(settings.precision)
+        self.runtime = Runtime.of(settings.precision, device)
         self.model = self.runtime.place(
             load_pretrained(AutoModelForImageTextToText, folder, setting)
         )
@@ -85,7 +87,9 @@ def first_sentence(text: str) -> str:
     return re.split(end, text.strip(), maxsplit=1)[0]
 
 
-def load(settings: CaptionsSettings | RegionCaptionsSettings, weights: Path) -> Extract:
+def load(
+    settings: CaptionsSettings | RegionCaptionsSettings, weights: Path, device: torch.device
+) -> Extract:
     of_crops = isinstance(settings, RegionCaptionsSettings)
     setting = "region_captions.model" if of_crops else "captions.model"
     caption: Captioner
@@ -94,10 +98,10 @@ def load(settings: CaptionsSettings | RegionCaptionsSettings, weights: Path) -> 
 
         with loading(weights, setting):
             caption = OfaCaptioner(
-                weights, best_device(), max_tokens=settings.max_tokens, beams=settings.beams
+                weights, device, max_tokens=settings.max_tokens, beams=settings.beams
             ).caption
     else:
-        caption = TransformersCaptioner(settings, weights, setting)
+        caption = TransformersCaptioner(settings, weights, setting, device)
 
     def extract(views: Sequence[View]) -> list[Record]:
         if of_crops:

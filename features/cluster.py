@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from unittest import mock
 
@@ -25,41 +25,63 @@ _BATCHES_PER_DATASET = 20_000
 Rows = dict[str, np.ndarray]
 
 
-def compute_on_ray(
-    recipe: Recipe, jobs: Sequence[Job], cluster: str
-) -> Iterator[tuple[Job, Record]]:
-    """`cluster` is a number of local workers, or the address of a running cluster."""
+@contextmanager
+def connected(cluster: str, recipe: Recipe) -> Iterator[tuple[Recipe, Any]]:
+    """`cluster` is a number of local workers, or the address of a running cluster.
+
+    Gives the recipe with the precision that a worker uses, and the function that computes jobs.
+    """
     with _connected(cluster) as ray:
-        resources = ray.cluster_resources()
-        gpus, cpus = int(resources.get("GPU", 0)), int(resources.get("CPU", 1))
-        # A worker on a CPU may have one thread, and a stop loses the batch under way.
-        size = recipe.batch_size // (1 if gpus else 4)
-        starts = range(0, len(jobs), size)
-        workers = min(len(starts), int(cluster) if cluster.isdecimal() else gpus or cpus)
-        here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+        gpu = recipe.device != "cpu" and ray.cluster_resources().get("GPU", 0) > 0
         recipe = replace(recipe, weights=recipe.weights and recipe.weights.absolute())
-        for first in range(0, len(starts), _BATCHES_PER_DATASET):
-            items = [
-                {"batch": pickle.dumps((start, jobs[start : start + size]))}
-                for start in starts[first : first + _BATCHES_PER_DATASET]
-            ]
-            dataset = (
-                ray.data.from_items(items, override_num_blocks=len(items))
-                .map_batches(_read, batch_size=1, num_cpus=0.01, label_selector=here, concurrency=4)
-                .map_batches(
-                    _Worker,
-                    batch_size=1,
-                    fn_constructor_args=[recipe],
-                    compute=ray.data.ActorPoolStrategy(size=workers),
-                    num_gpus=min(1, gpus / workers),
-                    num_cpus=0.9 * min(1, cpus / workers),  # The rest is for reading.
-                )
+        recipe = ray.get(ray.remote(num_gpus=int(gpu), max_calls=1)(_settled).remote(recipe))
+        if isinstance(recipe, SidelightError):
+            raise recipe
+        yield recipe, partial(_compute, ray, cluster, recipe)
+
+
+def _settled(recipe: Recipe) -> Recipe | SidelightError:
+    try:
+        return recipe.on_this_machine()
+    except SidelightError as error:
+        return error
+
+
+def _compute(
+    ray: Any, cluster: str, recipe: Recipe, jobs: Sequence[Job]
+) -> Iterator[tuple[Job, Record]]:
+    resources = ray.cluster_resources()
+    gpus, cpus = (
+        int(resources.get("GPU", 0)) * (recipe.device != "cpu"),
+        int(resources.get("CPU", 1)),
+    )
+    # A worker on a CPU may have one thread, and a stop loses the batch under way.
+    size = recipe.batch_size // (1 if gpus else 4)
+    starts = range(0, len(jobs), size)
+    workers = min(len(starts), int(cluster) if cluster.isdecimal() else gpus or cpus)
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    for first in range(0, len(starts), _BATCHES_PER_DATASET):
+        items = [
+            {"batch": pickle.dumps((start, jobs[start : start + size]))}
+            for start in starts[first : first + _BATCHES_PER_DATASET]
+        ]
+        dataset = (
+            ray.data.from_items(items, override_num_blocks=len(items))
+            .map_batches(_read, batch_size=1, num_cpus=0.01, label_selector=here, concurrency=4)
+            .map_batches(
+                _Worker,
+                batch_size=1,
+                fn_constructor_args=[recipe],
+                compute=ray.data.ActorPoolStrategy(size=workers),
+                num_gpus=min(1, gpus / workers),
+                num_cpus=0.9 * min(1, cpus / workers),  # The rest is for reading.
             )
-            for rows in dataset.iter_batches(batch_size=None):
-                for start, records in map(pickle.loads, rows["batch"]):
-                    if isinstance(records, SidelightError):
-                        raise records
-                    yield from zip(jobs[start : start + size], records, strict=True)
+        )
+        for rows in dataset.iter_batches(batch_size=None):
+            for start, records in map(pickle.loads, rows["batch"]):
+                if isinstance(records, SidelightError):
+                    raise records
+                yield from zip(jobs[start : start + size], records, strict=True)
 
 
 @contextmanager
@@ -118,9 +140,14 @@ class _Worker:
     def __init__(self, recipe: Recipe) -> None:
         @cache
         def load() -> Extract:
+            if (here := recipe.on_this_machine().precision) != recipe.precision:
+                raise SidelightError(
+                    f"Of the cluster's workers, one computes in {recipe.precision} and another in "
+                    f"{here}. Set {recipe.stage}.precision to float32, so that they agree."
+                )
             if recipe.weights is None or recipe.weights.exists():
                 return recipe.load()
-            return Recipe.from_origin(recipe.stage, recipe.origin).load()
+            return Recipe.from_origin(recipe.stage, recipe.origin, recipe.device).load()
 
         self.load = load
 

@@ -1,6 +1,6 @@
 """From a stage's settings to its extractor. The pipeline and prediction both come through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from ..corpus.errors import SidelightError
 from ..corpus.files import without_place
 from . import settings as sections
 from .record import Extract, Record
-from .weights import model_folder, own_weights, revision_of
+from .weights import LOADING, model_folder, own_weights, revision_of
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,22 @@ _WITHOUT_WEIGHTS = {"none", "file", "label", "pillow"}
 
 @dataclass(frozen=True)
 class Recipe:
-    """An extractor that is settled down to its weights' revision, but not loaded yet."""
+    """An extractor that is settled down to its weights' revision, but not loaded yet.
+
+    `precision` is the one that it uses on its device, once that is known.
+    """
 
     stage: str
     settings: Any
     weights: Path | None
     revision: str | None
+    device: str = "auto"
+    precision: str | None = None
 
     @classmethod
-    def resolve(cls, stage: str, settings: Any, revision: str | None = None) -> "Recipe":
+    def resolve(
+        cls, stage: str, settings: Any, revision: str | None = None, device: str = "auto"
+    ) -> "Recipe":
         """Find the weights, downloading them if need be. With `revision`, only that one will do."""
         if settings.backend in _WITHOUT_WEIGHTS:
             # With imported captions, prediction must still find the user's own captioner.
@@ -62,13 +69,13 @@ class Recipe:
                 f"{weights} is not the {stage} model that the features were made with. "
                 "Put those weights back, or run `dvc repro` to train on the new ones."
             )
-        return cls(stage, settings, weights, found)
+        return cls(stage, settings, weights, found, device)
 
     @classmethod
-    def from_origin(cls, stage: str, origin: dict[str, Any]) -> "Recipe":
+    def from_origin(cls, stage: str, origin: dict[str, Any], device: str = "auto") -> "Recipe":
         """The very extractor that wrote a feature file."""
         settings = EXTRACTORS[stage].settings.model_validate(origin["settings"])
-        return cls.resolve(stage, settings, origin["revision"])
+        return cls.resolve(stage, settings, origin["revision"], device)
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -79,7 +86,17 @@ class Recipe:
                 settings[key] = without_place(settings[key])
         if settings.get("file"):
             settings["file"] = Path(settings["file"]).name
-        return {"version": self.settings.version, "revision": self.revision, "settings": settings}
+        origin = {"version": self.settings.version, "revision": self.revision, "settings": settings}
+        return origin | ({"precision": self.precision} if self.precision else {})
+
+    def on_this_machine(self) -> "Recipe":
+        if self.weights is None:
+            return self
+        from .pretrained import choose_device
+        from .runtime import Runtime
+
+        runtime = Runtime.of(self.settings.precision, choose_device(self.device))
+        return replace(self, precision=runtime.precision)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -92,8 +109,13 @@ class Recipe:
         return EXTRACTORS[self.stage].batch_size
 
     def load(self) -> Extract:
-        module = import_module(f".{EXTRACTORS[self.stage].module}", __package__)
-        extract: Extract = module.load(self.settings, self.weights)
+        with LOADING:
+            module, device = import_module(f".{EXTRACTORS[self.stage].module}", __package__), None
+            if self.weights:
+                from .pretrained import choose_device
+
+                device = choose_device(self.device)
+            extract: Extract = module.load(self.settings, self.weights, device)
         return lambda subjects: [self._finite(record) for record in extract(subjects)]
 
     def _finite(self, record: Record) -> Record:

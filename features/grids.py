@@ -59,13 +59,13 @@ def quantise(cells: Tensor) -> Record:
     }
 
 
-def load(settings: GridsSettings, weights: Path) -> Extract:
+def load(settings: GridsSettings, weights: Path, device: torch.device) -> Extract:
     with loading(weights, "grids.model"):
         model: Any = timm.create_model(f"local-dir:{weights}", pretrained=True).eval()
         if not issubclass(type(model), ResNet):
             raise ValueError("it is not one of timm's ResNets")
         dilate(model.layer3)
-    runtime = Runtime.of(settings.precision)
+    runtime = Runtime.of(settings.precision, device)
     runtime.place(model)
     # The early stages lose too much in 8 bits, and these two do most of the work.
     runtime.quantise_convolutions(model.layer3, model.layer4)

@@ -1,8 +1,9 @@
 """The pipeline's extractors, run on new pictures for a trained model. Nothing goes to disk."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from PIL import Image
@@ -12,6 +13,7 @@ from ..corpus.files import digest
 from .extractors import EXTRACTORS, Recipe
 from .record import Extract, Record, View, label_captions, text_record
 from .visuals import Sighting, Visuals, assemble, describe
+from .weights import LOADING
 
 _PICTURE_STAGES = ("captions", "regions", "region_captions", "grids", "vit")
 
@@ -34,9 +36,9 @@ class LiveExtractors:
     """Loads each extractor when it is first needed. Models that share `loaded` share extractors."""
 
     def __init__(
-        self, origins: Mapping[str, dict[str, Any]], loaded: dict[str, Extract] | None = None
+        self, origins: Mapping[str, dict[str, Any]], device: str, loaded: dict[str, Extract]
     ) -> None:
-        self.origins, self._loaded = origins, {} if loaded is None else loaded
+        self.origins, self._device, self._loaded = origins, device, loaded
         # The crops' class names come again and again.
         self._vectors = lru_cache(maxsize=1024)(self._caption_vectors)
         for stage, origin in origins.items():
@@ -99,5 +101,14 @@ class LiveExtractors:
             origin = origin | {"settings": settings}
         key = digest([stage, origin])
         if key not in self._loaded:
-            self._loaded[key] = Recipe.from_origin(stage, origin).load()
+            with LOADING:
+                if key not in self._loaded:
+                    extract = Recipe.from_origin(stage, origin, self._device).load()
+                    self._loaded[key] = partial(_alone, threading.Lock(), extract)
         return self._loaded[key]
+
+
+def _alone(lock: Any, extract: Extract, subjects: Sequence[Any]) -> list[Record]:
+    """transformers' tokenizers and generation keep state between calls."""
+    with lock:
+        return extract(subjects)

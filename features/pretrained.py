@@ -1,5 +1,6 @@
 """Loading a transformers model so that no weight is left random."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,27 @@ from ..corpus.errors import SidelightError
 from .weights import loading
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
 def choose_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", best_device().type):
+    if name == "cpu":
+        return torch.device("cpu")
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    if name not in ("auto", device.type):
         raise SidelightError(f"The device is {name}, but torch finds none here. Set it to auto.")
-    return best_device() if name == "auto" else torch.device(name)
+    if device.type == "cuda" and torch.version.cuda:
+        _check_kernels()
+    return device
+
+
+def _check_kernels() -> None:
+    major, minor = torch.cuda.get_device_capability()
+    built = [int(digits) for digits in re.findall(r"_(\d+)", " ".join(torch.cuda.get_arch_list()))]
+    if 10 * major + minor < min(built, default=0):
+        raise SidelightError(
+            f"This build of torch has no kernels for the {torch.cuda.get_device_name()} (compute "
+            f"capability {major}.{minor}). Install torch and torchvision for CUDA 12.6 (cu126), as "
+            "PyTorch's Get Started page shows. To do without the GPU, pass --device cpu or set "
+            "train.device to cpu."
+        )
 
 
 def load_pretrained(auto_class: Any, folder: Path, setting: str) -> Any:

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from .detectors.detections import Detections, Detector
 from .record import Extract, Record, View
@@ -21,9 +22,9 @@ def top_regions(found: Detections, count: int) -> Record:
     }
 
 
-def load(settings: RegionsSettings, weights: Path) -> Extract:
+def load(settings: RegionsSettings, weights: Path, device: torch.device) -> Extract:
     backend = import_module(f".detectors.{settings.backend}", __package__)
-    detect: Detector = backend.load(settings, weights)
+    detect: Detector = backend.load(settings, weights, device)
 
     def extract(views: Sequence[View]) -> list[Record]:
         found = detect([view.picture for view in views])

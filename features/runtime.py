@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
 from .layers import Int8Conv, Int8Linear, PackedLinear, swap
-from .pretrained import best_device
 from .settings import Precision
 
 
@@ -24,16 +23,24 @@ class Runtime:
     batched: bool
 
     @classmethod
-    def of(cls, lowest: Precision) -> "Runtime":
-        """The fastest that this machine has: half precision on CUDA, and 8 bits on an x86 CPU."""
-        device = best_device()
+    def of(cls, lowest: Precision, device: torch.device) -> "Runtime":
+        """The fastest that the device has: half precision on CUDA, and 8 bits on an x86 CPU."""
         half = device.type == "cuda" and lowest != "float32"
         dtype = torch.float16 if half else torch.float32
         return cls(device, dtype, lowest == "int8" and _x86(device), device.type != "cpu")
 
+    @property
+    def precision(self) -> Precision:
+        return "int8" if self.int8 else "half" if self.dtype == torch.float16 else "float32"
+
     def place(self, model: Any) -> Any:
         _fold_norms(model)
-        return model.to(device=self.device, dtype=self.dtype, memory_format=torch.channels_last)
+        for module in model.modules():
+            if isinstance(module, nn.Conv2d):  # torch has this layout for no other rank.
+                module.weight.data = module.weight.data.contiguous(
+                    memory_format=torch.channels_last
+                )
+        return model.to(device=self.device, dtype=self.dtype)
 
     def quantise_linears(self, part: nn.Module) -> None:
         if self.int8:

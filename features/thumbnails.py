@@ -19,7 +19,7 @@ def thumbnail(picture: Image.Image, size: int) -> bytes:
     return jpeg.getvalue()
 
 
-def load(settings: ThumbnailsSettings, weights: None) -> Extract:
+def load(settings: ThumbnailsSettings, weights: None, device: None) -> Extract:
     def extract(views: Sequence[View]) -> list[Record]:
         return [
             {"jpeg": np.frombuffer(thumbnail(view.picture, settings.size), np.uint8)}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from transformers import AutoImageProcessor, AutoModel
 
@@ -19,9 +20,10 @@ from .settings import VitSettings
 from .weights import loading
 
 
-def load(settings: VitSettings, weights: Path) -> Extract:
-    runtime = Runtime.of(settings.precision)
-    model = runtime.place(load_pretrained(AutoModel, weights, "vit.model"))
+def load(settings: VitSettings, weights: Path, device: torch.device) -> Extract:
+    runtime = Runtime.of(settings.precision, device)
+    model = load_pretrained(AutoModel, weights, "vit.model")
+    model = runtime.place(getattr(model, "vision_model", model))  # CLIP has a text tower too.
     runtime.quantise_linears(model)
     with loading(weights, "vit.model"):
         processor: Any = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
@@ -37,4 +39,7 @@ def load(settings: VitSettings, weights: Path) -> Extract:
     def extract(views: Sequence[View]) -> list[Record]:
         return [{"layers": np.stack(own)} for own in runtime.in_batches(views, prepare, pool)]
 
+    with loading(weights, "vit.model"):  # Another kind of model shows only when it runs.
+        if extract([View(Image.new("RGB", (32, 32)))])[0]["layers"].ndim != 3:
+            raise ValueError("its layers are not sequences of tokens")
     return extract

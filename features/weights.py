@@ -1,6 +1,7 @@
 """Pretrained models, by hub name or folder, and the exact revision that each one is."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,8 @@ from ..corpus.files import hash_path, remembered
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _SUBFOLDERS = ["*/*"]
+# transformers patches torch for the whole process while it builds a model, so one loads at a time.
+LOADING = threading.RLock()
 _COMMIT = re.compile("[0-9a-f]{40}")
 
 

@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AttentionInterface
 
-from ..corpus.errors import SidelightError
+from ..corpus.encoders import check_family
 from .dropout import Dropout
 from .inputs import Batch, Pack
 
 ATTENTION = "sidelight_packed"
-FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
 @dataclass(frozen=True)
@@ -73,19 +72,11 @@ def packed_attention(
 AttentionInterface.register(ATTENTION, packed_attention)
 
 
-def check_family(config: Any) -> None:
-    if config.model_type not in FAMILIES:
-        raise SidelightError(
-            f"model.encoder is a {config.model_type} model. Use one of the families "
-            f"{', '.join(FAMILIES)}, such as FacebookAI/roberta-base."
-        )
-
-
 class TextEncoder(nn.Module):
     def __init__(self, transformer: Any) -> None:
         super().__init__()
         config = transformer.config
-        check_family(config)
+        check_family(config.model_type)
         transformer.pooler = None
         transformer.set_attn_implementation(ATTENTION)
         self.transformer = transformer

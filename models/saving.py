@@ -1,30 +1,24 @@
-"""A network to and from a folder of safetensors, JSON and perhaps ONNX. Nothing is pickled."""
+"""A network's description in JSON, and the network that it describes, without its weights."""
 
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
+from ..corpus.encoders import FAMILIES
 from ..corpus.errors import SidelightError
-from ..corpus.files import replacing, without_place
-from .encoder import FAMILIES
+from ..corpus.files import without_place
 from .exported import LAYERS, ExportedLayers
 from .network import Network
 from .settings import ModelSettings
 from .shapes import Labels, Widths
 
-WEIGHTS = "model.safetensors"
 
-
-def save_network(network: Network, folder: Path) -> dict[str, Any]:
-    """Write the weights, and return the description that `load_network` needs with them."""
-    state = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    with replacing(folder / WEIGHTS) as scratch:
-        save_file(state, scratch)
+def describe_network(network: Network) -> dict[str, Any]:
+    """All that `load_network` needs to build it again."""
     encoder = network.encoder.transformer.config.to_dict()
     return {
         "settings": network.settings.model_dump()
@@ -63,5 +57,4 @@ def load_network(
     )
     if description.get("exported"):
         transformer.encoder = ExportedLayers(folder / LAYERS)
-    network.load_state_dict(load_file(folder / WEIGHTS))
     return network.eval()

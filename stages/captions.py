@@ -1,7 +1,6 @@
 """A sentence per picture, from a captioner or from the user's file."""
 
 import logging
-from pathlib import Path
 
 from ..corpus.captions import CaptionFile
 from ..corpus.catalogue import Catalogue
@@ -10,6 +9,7 @@ from ..features.record import text_record
 from . import layout
 from .extraction import extract_pictures, write_ready
 from .params import Params
+from .user_files import user_path
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ def run(params: Params) -> None:
     if params.captions.backend != "file":
         extract_pictures("captions", params)
         return
-    path = Path(params.captions.file or "")
+    path = user_path(params.captions.file or "")
     captions, pictures = CaptionFile(path), Catalogue.load(layout.PICTURES).names
     records = {
         key: text_record([caption])

@@ -57,5 +57,5 @@ def _write_predictions(name: str, predictions: list[Prediction]) -> None:
     found = [own.found for own in predictions if own.found]
     given = [own.given for own in predictions if own.given]
     write_posts(layout.PREDICTIONS / f"{name}.jsonl", found or given)
-    if found and given:
-        write_posts(layout.PREDICTIONS / f"{name}.gold_entities.jsonl", given)
+    # DVC needs each of its outputs to exist, so for a model with one head this file is empty.
+    write_posts(layout.PREDICTIONS / f"{name}.gold_entities.jsonl", given if found else [])

@@ -4,12 +4,11 @@ import hashlib
 from functools import partial
 from pathlib import Path
 
-from ..corpus.benchmarks import locate
 from ..corpus.catalogue import Catalogue
 from ..corpus.errors import SidelightError
 from ..corpus.files import digest
 from ..corpus.pictures import open_picture
-from ..features.cache import cached_records
+from ..features.cache import cached_records, open_workers
 from ..features.extractors import Recipe
 from ..features.jobs import Job
 from ..features.record import Record, View
@@ -17,13 +16,14 @@ from ..features.store import Store, write_store
 from . import layout
 from .index import Index, refuse_absent_folder
 from .params import Params
+from .user_files import corpus_paths
 
 
 def extract_pictures(stage: str, params: Params, *, with_boxes: bool = False) -> None:
     catalogue = Catalogue.load(layout.PICTURES)
     keys = catalogue.with_pixels if params.is_on(stage) else []
     files = Index.load(layout.INDEX).pictures.files
-    folder = Path(locate(params.corpus, pictures=False).images or "").absolute()
+    folder = Path(corpus_paths(params.corpus).images or "").absolute()
     regions = Store(layout.features("regions")) if with_boxes else None
     jobs = {}
     for key in keys:
@@ -38,10 +38,16 @@ def write_features(stage: str, params: Params, jobs: dict[str, Job]) -> None:
     settings = getattr(params, stage)
     if jobs:
         refuse_absent_folder(f"{stage}.model", getattr(settings, "model", ""))
-    # With nothing to read there is no need for weights, so none are downloaded.
-    recipe = Recipe.resolve(stage, settings) if jobs else Recipe(stage, settings, None, None)
-    records = cached_records(recipe, list(jobs.values())) if jobs else []
-    write_store(layout.features(stage), recipe.origin, list(jobs), records)
+    if not jobs:  # With nothing to read there is no need for weights, so none are downloaded.
+        write_store(layout.features(stage), Recipe(stage, settings, None, None).origin, [], [])
+        return
+    # A GPU that is named for training need not be on the machine that extracts.
+    recipe = Recipe.resolve(
+        stage, settings, device="cpu" if params.train.device == "cpu" else "auto"
+    )
+    with open_workers(recipe) as workers:
+        records = cached_records(workers, list(jobs.values()))
+        write_store(layout.features(stage), workers.recipe.origin, list(jobs), records)
 
 
 def write_ready(stage: str, params: Params, records: dict[str, Record]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -18,9 +18,22 @@ from ..models.settings import ModelSettings
 from ..training.settings import TrainSettings
 
 
+class PresetState(Section):
+    """What `sidelight preset` needs to undo itself. Values go by their dotted keys.
+
+    `replaced` has the user's values that the preset replaced, and `edits` their changes to each
+    other preset's values.
+    """
+
+    applied: str | None = None
+    replaced: dict[str, Any] = Field(default_factory=dict)
+    edits: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
 class Params(Section):
     version: Literal[1] = 1
     preset: str = "both"
+    preset_state: PresetState = PresetState()
     corpus: CorpusSettings
     prepare: PrepareSettings = PrepareSettings()
     thumbnails: features.ThumbnailsSettings = features.ThumbnailsSettings()
@@ -38,6 +51,15 @@ class Params(Section):
 
     def is_on(self, stage: str) -> bool:
         return getattr(self, stage).backend != "none"
+
+    @model_validator(mode="after")
+    def _preset_is_the_one_applied(self) -> Self:
+        if self.preset_state.applied not in (None, self.preset):
+            raise ValueError(
+                f"preset is {self.preset}, but the values are {self.preset_state.applied}'s. "
+                f"Run `sidelight preset {self.preset}`, which sets them"
+            )
+        return self
 
     @model_validator(mode="after")
     def _model_has_its_inputs(self) -> Self:

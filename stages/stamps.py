@@ -41,6 +41,11 @@ OWN_FILES = {
 
 
 def write_stamps(index: Index) -> None:
+    for path, text in stamps(index).items():
+        write_text(path, text)
+
+
+def stamps(index: Index) -> dict[Path, str]:
     # The defaults too, since DVC sees only the keys that a project's params.yaml has.
     versions: dict[str, object] = {
         name: [kind.settings.version, kind.settings().model_dump()]
@@ -50,9 +55,16 @@ def write_stamps(index: Index) -> None:
         files = [file for part in [*parts, f"stages/{stage}.py"] for file in _source_files(part)]
         versions[stage] = [file.read_text(encoding="utf-8") for file in files]
     versions["prepare"] = [versions["prepare"], index.pictures.hashes, index.pictures.problems]
-    for stage, version in versions.items():
-        own = {k: index.files[k].content for k in OWN_FILES.get(stage, []) if k in index.files}
-        write_text(layout.SOURCES / f"{stage}.stamp", digest([version, own]) + "\n")
+    return {
+        layout.SOURCES / f"{stage}.stamp": digest(
+            [
+                version,
+                {k: index.files[k].content for k in OWN_FILES.get(stage, []) if k in index.files},
+            ]
+        )
+        + "\n"
+        for stage, version in versions.items()
+    }
 
 
 def _source_files(part: str) -> Iterator[Path]:

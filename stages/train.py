@@ -19,7 +19,7 @@ from ..evaluation.scores import score
 from ..features.bank import Bank
 from ..features.pretrained import choose_device
 from ..features.visuals import FeatureFiles
-from ..features.words import read_lexicon
+from ..features.words import read_neighbours
 from ..models.labels import labels_for
 from ..training.assembly import new_model, open_features
 from ..training.checkpoints import Checkpoint
@@ -57,7 +57,7 @@ def new_trainer(params: Params, features: FeatureFiles, device: torch.device) ->
         labels_for(params.model.task, posts),
         features,
         sorted({key for key in keys if key}),
-        lexicon=read_lexicon(layout.WORDS),
+        neighbours=read_neighbours(layout.WORDS),
         bank=bank,
         device=device,
     )

@@ -13,7 +13,7 @@ from sidelight.corpus.post import Post
 from sidelight.corpus.words import split_words
 from sidelight.features.bank import Bank
 from sidelight.features.visuals import Visuals
-from sidelight.features.words import Lexicon
+from sidelight.features.words import Lexicon, nearest_tokens
 from sidelight.models.labels import labels_for
 from sidelight.models.network import Network
 from sidelight.models.settings import ModelSettings
@@ -70,12 +70,10 @@ def random_bank(rows=40, width=12, device=CPU):
 
 def make_model(family="bert", posts=POSTS, **settings):
     settings, spelling, transformer = ModelSettings(**settings), speller(), tiny.transformer(family)
-    pieces = {
-        word: spelling.spell(word)
-        for post in posts[:4]
-        for word in split_words(post.text).spellings
-    }
-    lexicon = Lexicon.build(pieces, transformer.get_input_embeddings().weight * 20, 3)
+    words = {word for post in posts[:4] for word in split_words(post.text).spellings}
+    tokens = torch.tensor(sorted({token for word in words for token in spelling.spell(word)}))
+    embeddings = transformer.get_input_embeddings().weight * 20
+    lexicon = Lexicon.of(tokens, nearest_tokens(tokens, embeddings, 3), embeddings)
     network = Network(
         transformer,
         settings=settings,

@@ -50,7 +50,7 @@ def test_dvc_yaml_params_yaml_the_defaults_and_the_docs_agree():
     assert tuple(stages) == STAGES
     assert all(name in stage["params"] for name, stage in stages.items() if name != "sources")
     shipped = load_params(ROOT / "params.yaml")
-    assert shipped == Params(corpus=shipped.corpus)
+    assert shipped == Params(corpus=shipped.corpus, preset_state=shipped.preset_state)
     leaves = set(keys()) - {key.rpartition(".")[0] for key in keys()}
     assert leaves == set(shipped_values())
     page = (ROOT / "docs/parameters.md").read_text("utf-8")

@@ -12,6 +12,7 @@ from tokenizers import pre_tokenizers
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "sample"
+CASES = ROOT / "tests/corpus/cases"
 SHARED_DATA = ROOT.parent / "shared" / "data"
 SIZES = {
     "hidden_size": 32,

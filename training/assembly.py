@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from transformers import AutoModel
 
 from ..batching.model import Model
@@ -53,7 +54,7 @@ def new_model(
     features: FeatureFiles,
     keys: Sequence[str],
     *,
-    lexicon: Lexicon | None,
+    neighbours: tuple[Tensor, Tensor] | None,
     bank: Bank | None,
     device: torch.device,
 ) -> Model:
@@ -61,15 +62,16 @@ def new_model(
     sample = keys[:: max(1, len(keys) // _PICTURES_FOR_CENTRING)]
     # One picture from each file, in case a feature is too rare to be in the sample.
     rare = [key for own in features.stores.values() for key in [k for k in keys if k in own][:1]]
-    lexicon = lexicon if settings.fusion != "none" else None
+    folder = model_folder(settings.encoder, "model.encoder")
+    transformer = load_pretrained(AutoModel, folder, "model.encoder")
+    lexicon = None
+    if neighbours and settings.fusion != "none":
+        lexicon = Lexicon.of(*neighbours, transformer.get_input_embeddings().weight)
     widths = Widths(
         **measure(map(features.visuals, [*sample, *rare])),
         words=lexicon.vectors.shape[1] if lexicon else None,
     )
     _check_inputs(settings, widths)
-
-    folder = model_folder(settings.encoder, "model.encoder")
-    transformer = load_pretrained(AutoModel, folder, "model.encoder")
     if labels.relations and settings.relation_head == "markers":
         size = transformer.config.vocab_size + MarkerHead.MARKERS
         transformer.resize_token_embeddings(size, mean_resizing=False)

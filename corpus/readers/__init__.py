@@ -1,42 +1,37 @@
-"""Corpus files to posts. A file's first lines tell its format; its name does not."""
+"""Corpus files to posts. A file's first bytes or lines tell its format; its name does not."""
 
+import io
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile
 from pathlib import Path
 
 from ..errors import SidelightError
 from ..post import Post
-from . import conll, json_list, native, pairs, table
-from .lines import Failure, Line, numbered_lines
+from . import conll, delimited, json_lines, json_list, parquet, workbook
+from .lines import Failure, Line, numbered_lines, open_binary
 from .reading import Reading
 
 __all__ = ["Failure", "Reading", "read_posts", "stream_posts"]
 
+BINARY_READERS = {"Parquet": parquet, ".xlsx": workbook}
 # In the order in which they are tried. A table comes last, since it has no mark of its own.
-READERS = {
-    "CoNLL columns": conll,
-    "MNRE or OpenNRE rows": pairs,
-    "a JSON list (Label Studio)": json_list,
-    "JSON Lines (Sidelight, doccano, Hugging Face)": native,
-}
-_LINES_ABOVE_A_HEADER = 10
+READERS = {"CoNLL columns": conll, "a JSON list": json_list, "JSON Lines": json_lines}
 _FENCE = re.compile(r"```\w*\s*")
+_NAME_THE_ENCODING = ", or name its encoding in --encoding or corpus.encoding, such as cp1252"
 
 
 def stream_posts(path: Path, reading: Reading) -> Iterator[Post | Failure]:
     """Yield each post, or a failure in its place."""
-    lines = dropwhile(_is_preamble, numbered_lines(path))
-    first = next(lines, None)
-    if first and _FENCE.fullmatch(first.text):  # Copied from a page, with the fence around it.
-        lines = dropwhile(_is_preamble, (line for line in lines if line.text.strip() != "```"))
-        first = next(lines, None)
-    if first is None:
-        return iter(())
-    for reader in READERS.values():
-        if reader.recognises(first.text):
-            return reader.read(chain([first], lines), reading)
-    return _read_table(path, [first, *islice(lines, _LINES_ABOVE_A_HEADER)], lines, reading)
+    with open_binary(path) as file:
+        for reader in BINARY_READERS.values():
+            if file.peek(4).startswith(reader.SIGNATURE):
+                # Both keep their table of contents at the end.
+                whole = io.BytesIO(file.read()) if not file.seekable() else file
+                yield from reader.read(whole, reading, path)
+                return
+        lines = numbered_lines(file, path, reading.encoding or "utf-8", _NAME_THE_ENCODING)
+        yield from _read_text(lines, reading, path)
 
 
 def read_posts(path: Path, reading: Reading | None = None) -> list[Post]:
@@ -44,24 +39,31 @@ def read_posts(path: Path, reading: Reading | None = None) -> list[Post]:
     posts = []
     for post in stream_posts(path, reading or Reading()):
         if isinstance(post, Failure):
-            raise SidelightError(f"{path}, {post.place}: {post.reason}")
+            raise SidelightError(f"{path}, {post.location}: {post.reason}")
         posts.append(post)
+    return posts
+
+
+def _read_text(lines: Iterator[Line], reading: Reading, path: Path) -> Iterator[Post | Failure]:
+    lines = dropwhile(_is_preamble, lines)
+    first = next(lines, None)
+    if first and _FENCE.fullmatch(first.text):  # Copied from a page, with the fence around it.
+        lines = dropwhile(_is_preamble, (line for line in lines if line.text.strip() != "```"))
+        first = next(lines, None)
+    if first is None:
+        return iter(())
+    lines = chain([first], lines)
+    for reader in READERS.values():
+        if reader.recognises(first.text):
+            return reader.read(lines, reading)
+    if (posts := delimited.read(lines, reading, path)) is None:
+        raise SidelightError(
+            f"{path}, line {first.number}: {first.text!r:.60} starts no format that Sidelight "
+            f"reads. It reads {', '.join([*READERS, *BINARY_READERS])}, and CSV or TSV with a "
+            f"column {reading.text_column or 'text'}; --text-column names another."
+        )
     return posts
 
 
 def _is_preamble(line: Line) -> bool:
     return not line.text.strip() or conll.is_comment(line.text)
-
-
-def _read_table(
-    path: Path, top: list[Line], rest: Iterator[Line], reading: Reading
-) -> Iterator[Post | Failure]:
-    found = table.find_header(top, reading)
-    if found is None:
-        raise SidelightError(
-            f"{path}, line {top[0].number}: {top[0].text!r:.60} starts no format that Sidelight "
-            f"reads. It reads {', '.join(READERS)}, and CSV or TSV with a column "
-            f"{reading.text_column or 'text'}; --text-column names another."
-        )
-    place, delimiter = found
-    return table.read(chain(top[place:], rest), reading, delimiter, path)

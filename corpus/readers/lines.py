@@ -1,16 +1,23 @@
 """What all readers share: numbered lines in, and posts or failures out."""
 
+import codecs
 import io
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
+
+import webencodings
 
 from ..errors import SidelightError
-from ..post import Post
 
 STANDARD_INPUT = Path("-")
+Built = TypeVar("Built")
+# Stands for a bad byte until its line is known. No decoder gives a lone surrogate.
+_BAD_BYTE = "\udcff"
+codecs.register_error("sidelight", lambda error: (_BAD_BYTE, getattr(error, "end", 0)))
 
 
 @dataclass(frozen=True)
@@ -23,27 +30,38 @@ class Line:
 class Failure:
     """Stands where a post could not be read, so that a caller may go on with the rest."""
 
-    place: str
+    location: str
     reason: str
 
 
-def numbered_lines(path: Path) -> Iterator[Line]:
+@contextmanager
+def open_binary(path: Path) -> Iterator[io.BufferedReader]:
+    stdin: Any = sys.stdin
     try:
-        with (
-            nullcontext(io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig"))
-            if path == STANDARD_INPUT
-            else path.open(encoding="utf-8-sig") as file
-        ):
-            for number, text in enumerate(file, start=1):
-                yield Line(number, text.removesuffix("\n"))
-    except UnicodeDecodeError:
-        raise SidelightError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        with io.BufferedReader(stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
+            yield file
     except OSError as error:
         raise SidelightError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def attempt(line: int, build: Callable[..., Post], *arguments: object) -> Post | Failure:
+def numbered_lines(
+    file: io.BufferedReader, path: Path, encoding: str = "utf-8", remedy: str = ""
+) -> Iterator[Line]:
+    """A byte-order mark overrides `encoding`. `remedy` adds to the message for a bad byte."""
+    fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    name = webencodings.decode(file.peek(3)[:3], fallback, "replace")[1].codec_info.name
+    for number, text in enumerate(io.TextIOWrapper(file, name, "sidelight"), start=1):
+        if _BAD_BYTE in text:
+            raise SidelightError(
+                f"{path}, line {number}: character {text.index(_BAD_BYTE) + 1} is not "
+                f"{name.upper()} text. Save the file again as UTF-8{remedy}."
+            )
+        # Files that were joined have a mark where each began.
+        yield Line(number, text.removesuffix("\n").removeprefix("\ufeff"))
+
+
+def attempt(location: str, build: Callable[..., Built], *arguments: object) -> Built | Failure:
     try:
         return build(*arguments)
     except SidelightError as error:
-        return Failure(f"line {line}", str(error))
+        return Failure(location, str(error))

@@ -12,13 +12,22 @@ _PICTURE_KEYS = ("image", "picture", "img", "photo", "image_url", "im_url", "img
 
 @dataclass(frozen=True)
 class Reading:
-    """`tags` names integer tags. With `unlabelled`, tasks that nobody annotated are posts too."""
+    """`tags` names integer tags. With `unlabelled`, as for prediction, no row is left out."""
 
     text_column: str | None = None
     image_column: str | None = None
     tags: Sequence[str] | None = None
     unlabelled: bool = False
+    encoding: str | None = None
     notes: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise SidelightError(
+                f"{self.encoding} is not an encoding. Use a name such as cp1252, gbk or shift_jis."
+            ) from None
 
     def text_key(self, keys: Sequence[str]) -> str | None:
         return _find(keys, [self.text_column or "text"])

@@ -10,7 +10,6 @@ import torch
 from PIL import Image
 
 from ...corpus.errors import SidelightError
-from ..pretrained import best_device
 from ..settings import RegionsSettings
 from ..weights import loading
 from .checkpoints import find_checkpoint, read_checkpoint
@@ -43,12 +42,12 @@ def find(settings: RegionsSettings) -> Path:
     return find_checkpoint(settings, url)
 
 
-def load(settings: RegionsSettings, weights: Path) -> Detector:
+def load(settings: RegionsSettings, weights: Path, device: torch.device) -> Detector:
     # Its file layer's usage log is broken, and prints a traceback on the first file read.
     _detectron2("utils.file_io").PathManager.set_logging(False)
     config = _detectron2("model_zoo").get_config(settings.model)
     # Its operators run only where it was built for, and conda-forge's CPU build has no CUDA.
-    on_gpu = best_device().type == "cuda" and _detectron2("_C").has_cuda()
+    on_gpu = device.type == "cuda" and _detectron2("_C").has_cuda()
     config.MODEL.DEVICE = "cuda" if on_gpu else "cpu"
     model = _detectron2("modeling").build_model(config).eval()
     names = _detectron2("data").MetadataCatalog.get(config.DATASETS.TEST[0]).thing_classes

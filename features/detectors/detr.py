@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import torch
 from PIL import Image
 from torch import Tensor
 from torchvision.ops import box_convert
@@ -16,8 +17,8 @@ from ..weights import loading
 from .detections import Detections, Detector, resize_for_detection
 
 
-def load(settings: RegionsSettings, weights: Path) -> Detector:
-    runtime = Runtime.of(settings.precision)
+def load(settings: RegionsSettings, weights: Path, device: torch.device) -> Detector:
+    runtime = Runtime.of(settings.precision, device)
     model = runtime.place(load_pretrained(DetrForObjectDetection, weights, "regions.model"))
     runtime.quantise_convolutions(
         *(own for name, own in model.named_modules() if re.search(r"\.layer[1-4]$", name))

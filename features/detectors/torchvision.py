@@ -10,7 +10,6 @@ from torchvision.ops import FrozenBatchNorm2d
 from torchvision.transforms.v2.functional import pil_to_tensor
 
 from ...corpus.errors import SidelightError
-from ..pretrained import best_device
 from ..settings import RegionsSettings
 from ..weights import loading
 from .checkpoints import find_checkpoint, read_checkpoint
@@ -31,8 +30,8 @@ def find(settings: RegionsSettings) -> Path:
     return find_checkpoint(settings, _published(settings).url)
 
 
-def load(settings: RegionsSettings, weights: Path) -> Detector:
-    names, device = _published(settings).meta["categories"], best_device()
+def load(settings: RegionsSettings, weights: Path, device: torch.device) -> Detector:
+    names = _published(settings).meta["categories"]
     model = getattr(detection, settings.model)(
         weights=None,
         weights_backbone=None,

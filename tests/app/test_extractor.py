@@ -1,7 +1,10 @@
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
@@ -14,6 +17,7 @@ from sidelight.app.extractor import above_score
 from sidelight.app.server import create_app
 from sidelight.corpus.readers import read_posts
 from sidelight.features.extractors import Recipe
+from tests import release_1
 from tests.conftest import KINDS
 from tests.projects import sidelight
 from tests.tiny import SAMPLE, sample_rows
@@ -26,14 +30,14 @@ def extractor(trained):
     return cache(lambda kind: load(trained(kind) / "artifacts/model"))
 
 
-def assert_same(posts, expected):
+def assert_same(posts, expected, tolerance=2e-3):
     for post, wanted in zip(posts, expected, strict=True):
         for found, own in ((post.entities, wanted.entities), (post.relations, wanted.relations)):
             assert [replace(item, score=None) for item in found] == [
                 replace(item, score=None) for item in own
             ]
             assert [item.score or 0 for item in found] == pytest.approx(
-                [item.score or 0 for item in own], abs=2e-3
+                [item.score or 0 for item in own], abs=tolerance
             )
 
 
@@ -185,3 +189,42 @@ def test_a_model_loads_after_a_move_and_by_hub_name(trained, extractor, tmp_path
     with pytest.raises(SidelightError, match="There is no model folder artifacts/model"):
         load("artifacts/model")
     assert asked == ["team/model"]
+
+
+def test_first_calls_from_several_threads_agree_with_one(trained, extractor):
+    script = """
+import sys, sidelight
+from concurrent.futures import ThreadPoolExecutor
+model = sidelight.load(sys.argv[1])
+def answer(n):
+    own = model if n % 5 else sidelight.load(sys.argv[1])
+    return own.extract("Say hello to Jaguar", f"{sys.argv[2]}/0{n}.jpg").to_json()
+print(*ThreadPoolExecutor(5).map(answer, range(1, 6)), sep="\\n")
+"""
+    command = [sys.executable, "-P", "-c", script, trained("both") / "artifacts/model", PICTURES]
+    posts = [
+        Post.from_dict(json.loads(line)) for line in subprocess.check_output(command).splitlines()
+    ]
+    assert_same(
+        posts,
+        [
+            extractor("both").extract("Say hello to Jaguar", PICTURES / f"0{n}.jpg")
+            for n in range(1, 6)
+        ],
+    )
+
+
+@pytest.mark.parametrize("name", ["model", "export"])
+def test_what_the_first_release_saved_answers_as_it_did(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(release_1.unpack(tmp_path) / "project")
+    posts = load(f"../{name}", device="cpu").extract_all(
+        read_posts(Path("test.jsonl")), images="pictures"
+    )
+    assert_same(posts, read_posts(tmp_path / f"{name}.jsonl"), 0.05 if name == "export" else 0.01)
+
+
+def test_an_export_of_the_first_releases_model_lists_no_words(tmp_path):
+    assert "words" in json.loads((release_1.unpack(tmp_path) / "model/model.json").read_bytes())
+    assert sidelight("export", tmp_path / "model", tmp_path / "new").error is None
+    assert "words" not in json.loads((tmp_path / "new/model.json").read_bytes())
+    assert load(tmp_path / "new").extract("Ravi Menon joins Summit Air").entities

@@ -1,10 +1,12 @@
 import contextlib
 import json
+import random
 
 import pytest
 
 from sidelight.app import ablation
 from sidelight.app.presets import list_presets
+from sidelight.evaluation.tables import metrics_table
 from sidelight.stages.params import load_params
 from tests.projects import set_params, sidelight
 from tests.tiny import SAMPLE, sample_rows
@@ -75,6 +77,8 @@ def test_the_default_preset_uses_what_is_given(tmp_path):
         (["--preset", "fast"], "There is no preset fast. Use one of best, both"),
         (["--set", "train.epoch=1"], "Did you mean train.epochs?"),
         (["--set", "train.epochs"], "--set takes KEY=VALUE"),
+        (["--train", "a", "--train", "b"], "--train is given 2 times"),
+        (["--set", "train.seed=1", "--set", "train.seed=2"], "gives train.seed two values"),
         (["--train", "gone"], "gone does not exist"),
         (["--images", SAMPLE], "need --train"),
     ],
@@ -120,3 +124,46 @@ def test_clearing_the_cache_spares_what_cannot_be_computed_again(tmp_path, monke
         (tmp_path / name).write_bytes(bytes(2**20))
     assert sidelight("cache").out.split()[-2:] == ["all", "2.0"]
     assert sidelight("cache", "--clear").out.split()[-4:] == ["corpora/mnre", "1.0", "all", "1.0"]
+
+
+@pytest.mark.parametrize("start", ["both", "best"])
+@pytest.mark.parametrize("seed", range(5))
+def test_any_round_of_presets_gives_the_users_choices_back(start, seed, tmp_path, monkeypatch):
+    chosen = [
+        "model.encoder=FacebookAI/xlm-roberta-base",
+        "captions.backend=ofa",
+        "train.learning_rate=7e-5",
+        "model.deha.temperature=0.5",
+    ]
+    before = init(tmp_path, "--preset", start, *(f"--set={assignment}" for assignment in chosen))
+    monkeypatch.chdir(tmp_path)
+    others = [name for name in list_presets() if name != start]
+    for name in [*random.Random(seed).sample(others, 1 + seed), start]:
+        assert sidelight("preset", name).error is None
+    after = load_params(tmp_path / "params.yaml")
+    assert after.model_dump(exclude={"preset_state"}) == before.model_dump(exclude={"preset_state"})
+
+
+def test_a_preset_that_was_only_named_is_refused_until_it_is_applied(tmp_path, monkeypatch):
+    init(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    params = tmp_path / "params.yaml"
+    params.write_text(params.read_text("utf-8").replace("preset: both", "preset: text"), "utf-8")
+    assert "Run `sidelight preset text`" in sidelight("stage", "sources").error
+    sidelight("preset", "text")
+    assert load_params(params).model.fusion == "none"
+
+
+def test_posts_in_another_script_get_an_encoder_that_reads_it(tmp_path):
+    file = tmp_path / "posts"
+    file.write_bytes("北 B-LOC\n京 I-LOC\n".encode("gbk"))
+    params = init(tmp_path / "p", "--train", file, "--encoding", "gbk")
+    assert (params.model.encoder, params.corpus.encoding) == ("FacebookAI/xlm-roberta-base", "gbk")
+
+
+def test_a_model_without_pictures_shows_no_gain(trained):
+    tables = [
+        metrics_table(json.loads((trained(kind) / "metrics.json").read_bytes()))
+        for kind in ("text", "both")
+    ]
+    assert ["gain" in table for table in tables] == [False, True]

@@ -1,12 +1,19 @@
 import asyncio
+import http.client
+import json
 import threading
+import time
+from dataclasses import replace
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 
-from sidelight import SidelightError, load
+from sidelight import Post, SidelightError, load
 from sidelight.app import guards
+from sidelight.app.cancellation import Abandoned
 from sidelight.app.server import create_app, listen
 from tests.tiny import SAMPLE
 
@@ -121,3 +128,57 @@ def test_a_port_in_use_is_named():
         pytest.raises(SidelightError, match="Choose another with --port"),
     ):
         listen(*taken.getsockname())
+
+
+@pytest.fixture
+def address(model):
+    with listen("127.0.0.1", 0) as listener:
+        server = uvicorn.Server(uvicorn.Config(create_app(model), log_level="warning"))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        yield "http://{}:{}/extract".format(*listener.getsockname())
+        server.should_exit = True
+        thread.join()
+
+
+def test_a_short_request_passes_a_long_one_which_stops_when_its_client_goes(
+    model, address, monkeypatch
+):
+    started, stopped, original, seen = threading.Event(), threading.Event(), model.run, []
+
+    def run(requests):
+        seen.extend(request.post.text[0] for request in requests)
+        if requests[0].post.text[0] != "a":
+            return original(requests)
+        started.set()
+        try:
+            for _ in range(2000):  # Stands for minutes of a large encoder.
+                original([replace(requests[0], post=Post("a"))])
+                time.sleep(0.01)
+        except Abandoned:
+            stopped.set()
+            raise
+
+    def send(text):
+        connection = http.client.HTTPConnection(urlsplit(address).netloc)
+        connection.request(
+            "POST", "/extract", json.dumps({"text": text}), {"content-type": "application/json"}
+        )
+        return connection
+
+    monkeypatch.setattr(model, "run", run)
+    running = send("a " * 100_000)
+    assert started.wait(20)
+    waiting = send("b " * 100_000)
+    for text in ("hello Leeds", "hello Leeds " * 100):
+        assert (
+            httpx.post(address, json={"text": text}, trust_env=False, timeout=20).json()["text"]
+            == text
+        )
+    assert not stopped.is_set()
+    waiting.close()
+    httpx.get(address.replace("extract", "health"), trust_env=False)
+    running.close()
+    assert stopped.wait(20)
+    assert httpx.post(address, json={"text": "c " * 20_000}, trust_env=False, timeout=60).is_success
+    assert seen == ["a", "h", "h", "c"]

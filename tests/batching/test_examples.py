@@ -51,3 +51,15 @@ def test_the_marker_head_learns_listed_rows_or_else_every_ordered_pair():
 
     assert classes(Relation(1, 0, "r")) == [0, 1, 0, 0, 0, 0]
     assert classes(Relation(1, 0, "r"), Relation(0, 2, "None")) == [1, 0]
+
+
+def test_unlabelled_pairs_teach_nothing():
+    listed = Post("a b c", entities=THREE, relations=(Relation(1, 0, "r"), Relation(0, 2, "None")))
+    maker = ExampleMaker(make_model(posts=[listed]), [listed])
+    assert [pair[2] for pair in next(maker(listed, None)).pairs] == [
+        PairHead.class_of(0, BACKWARD),
+        0,
+    ]
+    maker.lists_unrelated = False
+    (example,) = maker(Post("a b c", entities=THREE), None)
+    assert (example.tags, example.pairs) == ([1, 1, 1], [])

@@ -24,6 +24,10 @@ class Source(BaseHTTPRequestHandler):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.asked.append((name, start))
         fault = (self.server.faults.get(name) or [None]).pop(0)
+        if isinstance(fault, tuple):
+            self.send_response(fault[0])
+            self.send_header("Retry-After", fault[1])
+            return self.end_headers()
         if isinstance(fault, int) or name not in self.server.files:
             return self.send_error(fault or 404)
         body = self.server.files[name][start:]
@@ -105,3 +109,20 @@ def test_the_checksums_are_those_of_the_real_files(shared_data):
     for name, benchmark in BENCHMARKS.items():
         for file, checksum in benchmark.splits.values():
             assert hash_file(shared_data / name / file) == checksum
+
+
+@pytest.mark.parametrize(
+    ("faults", "seconds"), [([(429, "1800")], 1800), ([(403, "90")], 90), ([429] * 30, 1800)]
+)
+def test_a_rate_limit_is_waited_out(source, monkeypatch, faults, seconds):
+    source.faults["1.jpg"], pauses = list(faults), []
+    monkeypatch.setattr(download.time, "sleep", pauses.append)
+    corpus = locate(CorpusSettings(name="twitter2015"), pictures=True)
+    assert (Path(corpus.images) / "1.jpg").read_bytes() == b"picture"
+    assert sum(pauses) == seconds
+
+
+def test_a_limit_of_days_is_not_waited_for(source):
+    source.faults["train.txt"] = [(429, "999999")]
+    with pytest.raises(SidelightError, match="answered 429"):
+        locate(CorpusSettings(name="twitter2015"), pictures=False)

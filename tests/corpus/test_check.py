@@ -34,7 +34,9 @@ def test_copies_of_a_picture_leak_and_stand_in_under_any_name():
 def test_the_known_faults_of_the_real_corpora_are_found(shared_data):
     printed = check(shared_data / "twitter2015", "train.txt", "test.txt", captions="BLIP2_15.txt")
     assert "train.txt: 186 inner tags continue no entity" in printed
-    assert "4 texts stand in both train.txt and test.txt" in printed
+    assert (
+        "6 texts stand in both train.txt and test.txt" in printed and "2 of them differ" in printed
+    )
     printed = check(
         shared_data / "twitter2017", "train.txt", "valid.txt", "test.txt", captions="BLIP2_17.txt"
     )
@@ -51,3 +53,14 @@ def test_labels_that_differ_only_in_spelling_are_found():
 def test_an_empty_export_is_not_converted_in_silence(tmp_path):
     (tmp_path / "export").touch()
     assert "holds no posts" in sidelight("convert", tmp_path / "export").error
+
+
+def test_near_duplicates_across_splits_and_absent_labels_are_found():
+    train = [
+        Post("Ann won", entities=(Entity(0, 3, "PER"),)),
+        Post("Oslo", entities=(Entity(0, 4, "LOC"),)),
+    ]
+    test = [Post("RT @bo: ann won https://t.co/1", entities=(Entity(8, 11, "PER"),))]
+    leak, absent = findings({"train": train, "test": test}, Survey())
+    assert "1 texts stand in both train and test" in leak and "1 of them differ only by" in leak
+    assert absent.startswith("test has no entity LOC")

@@ -7,8 +7,10 @@ from PIL import Image
 from sidelight.corpus.captions import CaptionFile
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.names import NameIndex
-from sidelight.corpus.pictures import PictureFolder, open_picture
+from sidelight.corpus.pictures import index_folder, open_picture
+from sidelight.corpus.readers import read_posts
 from sidelight.corpus.survey import survey_pictures
+from tests.tiny import CASES
 
 
 def encoded(picture, form, **options):
@@ -26,6 +28,8 @@ def encoded(picture, form, **options):
         ("P", "GIF"),
         ("RGBA", "WEBP"),
         ("RGB", "BMP"),
+        ("RGB", "AVIF"),
+        ("RGB", "HEIF"),
         ("LA", "TIFF"),
     ],
 )
@@ -58,7 +62,9 @@ def test_a_huge_picture_is_refused_from_its_header():
 
 
 def test_names_match_despite_case_form_extension_and_folder():
-    index = NameIndex(["Café.JPG", "cats/1.jpg", "dogs/1.jpg", "a.jpg", "a.png", "sub/7.png"])
+    index = NameIndex(
+        ["Café.JPG", "cats/1.jpg", "dogs/1.jpg", "a.jpg", "a.png", "sub/7.png"], ["pics"]
+    )
     assert index.find("cafe\u0301") == index.find("pics\\CAFÉ.jpg") == "Café.JPG"
     assert (index.find("7"), index.find("a.png"), index.find("dogs/1")) == (
         "sub/7.png",
@@ -73,7 +79,7 @@ def test_names_match_despite_case_form_extension_and_folder():
 def test_no_name_reaches_outside_the_folder(tmp_path):
     (tmp_path / "in").mkdir()
     Image.new("RGB", (2, 2)).save(tmp_path / "private.png")
-    folder = PictureFolder(tmp_path / "in")
+    folder = index_folder(tmp_path / "in")
     assert folder.find("../private.png") is folder.find(str(tmp_path / "private.png")) is None
 
 
@@ -88,7 +94,7 @@ def test_the_survey_lists_missing_and_truncated_pictures(tmp_path):
         (tmp_path / name).write_bytes(content)
     survey = survey_pictures(["a", "copy", "cut", "page", "gone"], tmp_path)
     assert survey.hashes["a"] == survey.hashes["copy"]
-    assert survey.missing == ["gone"]
+    assert survey.problems["gone"] == "it is missing"
     assert "damaged" in survey.problems["cut"]
     assert "none of JPEG" in survey.problems["page"]
 
@@ -99,3 +105,45 @@ def test_caption_files(tmp_path):
     (tmp_path / "c").write_text("a.jpg :one\na.jpg :two\n")
     with pytest.raises(SidelightError, match=r"line 2: a\.jpg has a second caption"):
         CaptionFile(tmp_path / "c")
+
+
+def pictures_in(folder, *names):
+    for number, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (2, 2), (number, 0, 0)).save(folder / name, "PNG")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name", ["2025-03/1.jpg", "/elsewhere/1.jpg", "/elsewhere/pics/1.jpg", "../1.jpg"]
+)
+def test_a_name_in_another_folder_gets_no_picture(name, tmp_path):
+    assert index_folder(pictures_in(tmp_path / "pics", "1.jpg")).find(name) is None
+
+
+def test_a_name_may_spell_the_folders_own_path(tmp_path):
+    index = index_folder(pictures_in(tmp_path / "pics", "1.jpg"))
+    names = ["pics/1.jpg", "./1.jpg", "../pics/1.jpg", str(tmp_path / "pics/1.jpg")]
+    assert {index.find(name) for name in names} == {"1.jpg"}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["https://a.example/2025-03/1.jpg", "https://a.example/2025-04/1.jpg"],
+        ["/data/upload/1/00000000-1.jpg", "/data/upload/1/11111111-1.jpg"],
+        ["1.png", "1.gif"],
+    ],
+)
+def test_two_different_names_never_get_one_picture(names, tmp_path):
+    folder = pictures_in(tmp_path, "1.jpg")
+    assert survey_pictures(names[:1], folder).files == {names[0]: "1.jpg"}
+    survey = survey_pictures([*names, "1.jpg"], folder)
+    assert survey.files == {"1.jpg": "1.jpg"}
+    assert all("would both be 1.jpg" in survey.problems[name] for name in names)
+
+
+def test_label_studios_addresses_are_matched_by_as_much_of_their_path_as_is_there(tmp_path):
+    names = [post.image for post in read_posts(CASES / "studio-pictures.json")]
+    survey = survey_pictures(names, pictures_in(tmp_path, "cat.jpg", "cats/1.jpg", "dogs/1.jpg"))
+    assert [survey.files.get(name) for name in names] == ["cat.jpg", "cats/1.jpg", None]

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidelight.corpus.errors import SidelightError
+from sidelight.corpus.names import NameIndex
 from sidelight.corpus.post import Entity, Post, Relation
 from sidelight.corpus.readers import Reading, read_posts
 
@@ -237,7 +238,8 @@ def test_label_studio_rules_are_applied_and_counted(read):
     ]
     reading = Reading()
     left, both, old, new = read(json.dumps(tasks), reading)
-    assert (left.image, triples(left)) == ("a b.jpg", [("Bo", "r", "Ann")])
+    assert triples(left) == [("Bo", "r", "Ann")]
+    assert NameIndex(["a b.jpg"], ["pics"]).find(left.image) == "a b.jpg"
     assert triples(both) == [("Ann", "r", "Bo"), ("Bo", "r", "Ann")]
     assert names(old) == names(new) == [("Ann", "PER")]
     assert sorted((+reading.notes).values()) == [1, 1, 1, 1, 1]
@@ -267,7 +269,15 @@ def test_a_table_is_found_below_its_title(read, delimiter):
         ("text,id\na,b,c\n", "line 2: the row has 3 cells"),
         ('text,id\n"a,1\nb,2\n', "lines 2 to 3: the quotes do not pair up"),
         ("hello there\n", "starts no format that Sidelight reads"),
-        ("Añn\tB-PER\n".encode("utf-16"), "is not UTF-8 text"),
+        (
+            "Ann\tB-PER\nAñn\tB-PER\n".encode("cp1252"),
+            "line 2: character 2 is not UTF-8.*--encoding",
+        ),
+        ("Ann\tO\rBo\tO\r".encode("utf-16") + b"\0\xd8a\0", "line 3: character 1 is not UTF-16"),
+        (b"PK\x03\x04 cut", "no whole .xlsx workbook"),
+        (b"PAR1 cut", "no whole Parquet file"),
+        ('id,text\n1,"Best day\n2,Hi\n3,5 foot 11"\n', "lines 2 to 4: the quotes do not pair up"),
+        ('{"text": "Ann Bo", "entities": [{"start": 0, "end": 3, "text": "Bo"}]}', "do not slice"),
     ],
 )
 def test_mistakes_name_their_line(read, text, message):

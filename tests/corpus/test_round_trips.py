@@ -93,7 +93,7 @@ def label_studio(post):
         | {"direction": "left", "labels": [r.label]}
         for r in post.relations
     ]
-    data = {"text": post.text, "image": f"/data/local-files/?d=pictures/{post.image}"}
+    data = {"text": post.text, "image": post.image}
     return {"data": data, "annotations": [{"result": results}]}
 
 

@@ -55,7 +55,7 @@ def test_a_relation_needs_its_direction_and_unrelated_counts_for_nothing():
     guess = Post(
         "a b c", entities=THREE[::-1], relations=(Relation(2, 1, "r"), Relation(0, 1, "r"))
     )
-    scores = score(relation_items([gold]), relation_items([guess]))
+    scores = score(relation_items([gold], [gold]), relation_items([guess], [gold]))
     assert (scores["f1"], scores["support"]) == (0.5, 2)
 
 
@@ -112,3 +112,28 @@ def test_the_score_command_compares_two_systems(tmp_path):
     assert "has 54 posts and" in sidelight("score", gold, SAMPLE / "dev.jsonl").error
     backwards = write_rows(tmp_path / "backwards", sample_rows("test")[::-1])
     assert "post 1: the text is" in sidelight("score", gold, backwards).error
+
+
+def test_an_unlabelled_pair_or_post_is_not_scored():
+    guess = Post("a b c", entities=THREE, relations=(Relation(0, 1, "r"), Relation(2, 1, "r")))
+    related, unrelated = Relation(0, 1, "r"), Relation(0, 2, "None")
+    golds = [
+        Post("a b c", entities=THREE, relations=(related,)),
+        Post("a b c", entities=THREE, relations=(related, unrelated)),
+        Post("a b c", entities=THREE),
+    ]
+    assert [len(relation_items([guess], [gold])[0]) for gold in golds] == [2, 1, 0]
+
+
+def test_the_score_command_leaves_unlabelled_posts_out(tmp_path):
+    rows = sample_rows("test")
+    gold = write_rows(tmp_path / "gold", rows[:36] + [{"text": row["text"]} for row in rows[36:]])
+    for predicted in (SAMPLE / "test.jsonl", write_rows(tmp_path / "half", rows[:36])):
+        scores = json.loads(sidelight("score", gold, predicted, "--json").out)
+        assert scores["entities"]["precision"] == 1
+    bare = write_rows(tmp_path / "bare", [{"text": row["text"]} for row in rows])
+    assert "holds no predictions" in sidelight("score", gold, bare).error
+    assert (
+        "--against is given 2 times"
+        in sidelight("score", gold, gold, "--against", gold, "--against", bare).error
+    )

@@ -81,3 +81,22 @@ def test_a_stopped_survey_keeps_what_it_found(corpus, tmp_path):
         files.find_once("names", paths, find)
     assert files.find_once("names", paths, find) == {name: name for name in paths}
     assert len(seen) == 300 + 300 - 256
+
+
+def test_the_cache_keeps_each_precision_apart(corpus, tiny, tmp_path, caplog, monkeypatch):
+    caplog.set_level("INFO", "sidelight")
+    files = corpus(5)
+
+    def extract(name, x86, **changes):
+        monkeypatch.setattr("sidelight.features.runtime._x86", lambda device: x86)
+        monkeypatch.setattr("sidelight.features.runtime.swap", lambda *_: None)
+        caplog.clear()
+        project = make_project(tmp_path / name, tiny, "deha", files, train__device="cpu", **changes)
+        run_stages(project, "sources", "prepare", "grids")
+        return Store(project / "artifacts/grids.h5").origin[
+            "precision"
+        ], "grids: 5 cached" in caplog.text
+
+    assert extract("a", True) == ("int8", False)
+    assert extract("b", False) == ("float32", False)
+    assert extract("c", True) == ("int8", True)

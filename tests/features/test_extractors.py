@@ -20,7 +20,7 @@ from sidelight.features.captions import TransformersCaptioner, first_sentence
 from sidelight.features.detectors.checkpoints import find_checkpoint, read_checkpoint
 from sidelight.features.extractors import EXTRACTORS, Recipe
 from sidelight.features.grids import fixed_basis
-from sidelight.features.pretrained import best_device
+from sidelight.features.pretrained import choose_device
 from sidelight.features.record import View
 from sidelight.features.settings import CaptionsSettings, RegionsSettings
 from sidelight.features.weights import model_folder
@@ -253,17 +253,19 @@ def test_each_fast_path_stays_near_the_plain_one(stage, tiny, monkeypatch):
         patch.setattr(runtime, "_x86", lambda device: False)
         plain = features(precision="float32")
     assert error(features(precision="float32")) < 1e-3
-    if stage in ("grids", "vit") and runtime.Runtime.of("int8").int8:
+    if stage in ("grids", "vit") and runtime.Runtime.of("int8", choose_device("auto")).int8:
         assert 0 < error(features(precision="int8")) < 0.25
     # A GPU's path, on whatever device there is.
-    half = runtime.Runtime(best_device(), torch.float16, int8=False, batched=True)
-    monkeypatch.setattr(runtime.Runtime, "of", lambda _: half)
+    half = runtime.Runtime(choose_device("auto"), torch.float16, int8=False, batched=True)
+    monkeypatch.setattr(runtime.Runtime, "of", lambda *_: half)
     assert 0 < error(features()) < 0.03
 
 
 def test_generation_stops_after_the_sentence_and_keeps_it(tiny):
     folder = Path(tiny["captions.model"])
-    captioner = TransformersCaptioner(CaptionsSettings(max_tokens=12), folder, "captions.model")
+    captioner = TransformersCaptioner(
+        CaptionsSettings(max_tokens=12), folder, "captions.model", choose_device("auto")
+    )
     lengths = []
 
     def decode(tokens, **_):

@@ -5,7 +5,9 @@ from torch import nn
 from sidelight.features.layers import Int8Conv, Int8Linear, PackedLinear
 from sidelight.features.runtime import Runtime
 
-pytestmark = pytest.mark.skipif(not Runtime.of("int8").int8, reason="needs an x86 CPU")
+pytestmark = pytest.mark.skipif(
+    not Runtime.of("int8", torch.device("cpu")).int8, reason="needs an x86 CPU"
+)
 
 
 def rounded(tensor, largest, levels):

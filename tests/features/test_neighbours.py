@@ -9,11 +9,11 @@ from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.post import Entity, Post, Relation
 from sidelight.features.bank import Bank, class_of, write_bank
 from sidelight.features.store import Store, write_store
-from sidelight.features.words import Lexicon, read_lexicon, write_lexicon
+from sidelight.features.words import Lexicon, nearest_tokens
 from tests.networks import CPU
 
 
-def test_faiss_and_the_plain_product_find_what_brute_force_does(tmp_path):
+def test_faiss_and_the_plain_product_find_what_brute_force_does(tmp_path, monkeypatch):
     scenes = np.random.default_rng(0).normal(3, size=(30, 1, 16)).astype(np.float16)
     keys = [str(n) for n in range(30)]
     write_store(tmp_path / "grids.h5", {}, keys, ({"scene": scene} for scene in scenes))
@@ -32,6 +32,10 @@ def test_faiss_and_the_plain_product_find_what_brute_force_does(tmp_path):
         assert replace(bank, index=None).search(queries, count).tolist() == [
             rows[:count] for rows in brute
         ]
+    assert bank.index is not None
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.platform", "darwin")
+        assert Bank.load(tmp_path / "bank.faiss", CPU).index is None
     (tmp_path / "bank.faiss").write_bytes(b"other")
     with pytest.raises(SidelightError, match="single-item bank"):
         Bank.load(tmp_path / "bank.faiss", CPU)
@@ -46,20 +50,22 @@ def test_a_class_is_the_entity_types_or_else_the_relation_labels():
     assert class_of(Post("ab", entities=(Entity(0, 1), Entity(1, 2)), relations=relations)) == "r"
 
 
-def test_seen_and_unseen_words_find_their_nearest_training_words(tmp_path, monkeypatch):
+def test_each_word_finds_its_nearest_training_tokens(monkeypatch):
     monkeypatch.setattr("sidelight.features.words._QUERIES_AT_ONCE", 7)
     table = torch.randn(40, 8, generator=torch.Generator().manual_seed(0)).half().float()
-    pieces = {f"w{n}": (n, n + 9)[: 1 + n % 2] for n in range(20)}
-    write_lexicon(tmp_path / "words.h5", {}, Lexicon.build(pieces, table, 3))
-    lexicon, asked = read_lexicon(tmp_path / "words.h5"), pieces | {"new": (33, 34)}
+    tokens = torch.arange(5, 25)
+    lexicon = Lexicon.of(tokens, nearest_tokens(tokens, table, 3), table)
+    asked = [(n, n + 9)[: 1 + n % 2] for n in range(30)] * 2
 
-    def nearest(word):
-        def similarity(other):
-            return F.cosine_similarity(
-                *(table[list(asked[w])].mean(dim=0) for w in (word, other)), dim=0
-            )
+    def nearest(ids):
+        def similarity(token):
+            return F.cosine_similarity(table[list(ids)].mean(dim=0), table[token], dim=0)
 
-        return sorted(pieces.keys() - {word}, key=similarity, reverse=True)[:3]
+        others = [token for token in tokens.tolist() if (token,) != ids]
+        return sorted(others, key=similarity, reverse=True)[:3]
 
-    found = lexicon.similar(list(asked), list(asked.values())).tolist()
-    assert [[lexicon.words[row] for row in rows] for rows in found] == list(map(nearest, asked))
+    for _ in range(2):
+        assert tokens[lexicon.similar(list(map(str, asked)), asked)].tolist() == list(
+            map(nearest, asked)
+        )
+        lexicon.remember(asked)

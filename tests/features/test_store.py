@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sidelight.corpus.errors import SidelightError
-from sidelight.features.cache import cached_records
-from sidelight.features.jobs import Job
+from sidelight.features.cache import Workers, cached_records
+from sidelight.features.jobs import Job, compute_here
 from sidelight.features.record import text_record
 from sidelight.features.store import Store, write_store
 
@@ -61,9 +61,10 @@ def test_the_cache_computes_only_what_it_lacks(tmp_path, monkeypatch):
             computed.extend(batch)
             return [record(key) for key in batch]
 
-        recipe = SimpleNamespace(stage="vit", identity=identity, batch_size=4, load=lambda: extract)
+        recipe = SimpleNamespace(stage="vit", identity=identity)
+        workers = Workers(recipe, lambda jobs: compute_here(extract, jobs, 4))
         computed.clear()
-        found = list(cached_records(recipe, [Job(key, lambda key=key: key) for key in keys]))
+        found = list(cached_records(workers, [Job(key, lambda key=key: key) for key in keys]))
         assert all(
             np.array_equal(own["rows"], record(key)["rows"])
             for own, key in zip(found, keys, strict=True)

@@ -8,7 +8,7 @@ import sys
 import pytest
 from PIL import Image
 
-from tests.projects import set_params
+from tests.projects import set_params, sidelight
 from tests.tiny import code_in
 
 pytestmark = pytest.mark.xdist_group("dvc")
@@ -123,3 +123,39 @@ def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp
     newer = settings.read_text("utf-8").replace('"pillow"\n', '"pillow"\n    version = 2\n')
     settings.write_text(newer.replace("default=512", "default=256"), "utf-8")
     assert stale() == {"train", "thumbnails", "grids"}
+
+
+def test_retraining_spares_the_users_files_and_a_copy_never_reaches_the_cache(
+    shell, project, repro
+):
+    notes = [
+        project / name / "notes.md"
+        for name in (
+            "report",
+            "artifacts/model",
+            "artifacts/posts",
+            "artifacts/predictions",
+            "artifacts/curves",
+        )
+    ]
+    for file in notes:
+        file.write_text("mine")
+    set_params(project, train__epochs=1)
+    assert repro() == {"train", "evaluate"}
+    assert [file.read_text() for file in notes] == ["mine"] * 5
+    weights = project / "artifacts/model/model.safetensors"
+    trained = weights.read_bytes()
+    weights.write_bytes(b"copied over")
+    shell(project, "dvc", "checkout", "--force")
+    assert weights.read_bytes() == trained
+
+
+def test_metrics_refuses_scores_that_are_out_of_date(project, monkeypatch):
+    monkeypatch.chdir(project)
+    assert "test entities" in sidelight("metrics").out
+    set_params(project, train__seed=5)
+    assert "out of date: train in params.yaml has changed" in sidelight("metrics").error
+    set_params(project, train__seed=0)
+    posts = project / "sample/test.jsonl"
+    posts.write_text(posts.read_text("utf-8").replace('"ORG"', '"LOC"', 1), "utf-8")
+    assert "that `prepare` reads has changed" in sidelight("metrics").error

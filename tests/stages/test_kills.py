@@ -47,8 +47,8 @@ def test_a_killed_run_ends_as_the_unbroken_one(shell, fresh, finished, tmp_path,
     assert not list(project.glob("artifacts/**/*.partial"))
 
 
-def test_without_its_lock_dvc_restores_every_stage_and_runs_none(shell, project):
+def test_without_its_lock_dvc_restores_every_slow_stage(shell, project):
     before = (project / "dvc.lock").read_bytes()
     (project / "dvc.lock").unlink()
-    assert shell(project, "dvc", "repro").count("Running stage") == 1
+    assert shell(project, "dvc", "repro").count("Running stage") == 2
     assert (project / "dvc.lock").read_bytes() == before

@@ -16,8 +16,10 @@ from sidelight.batching.pictures import PictureTable
 from sidelight.batching.predict import Predictor
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.readers import read_posts
+from sidelight.corpus.words import split_words
 from sidelight.evaluation.reliability import claims_by_task
 from sidelight.features.store import Store
+from sidelight.features.words import read_neighbours
 from sidelight.stages.run import STAGES
 from tests.conftest import KINDS
 from tests.networks import CPU
@@ -99,8 +101,48 @@ def test_the_bank_and_the_words_come_from_training_alone(trained):
     names = read_json(artifacts / "pictures.json")["pictures"]
     banked = {name for key, _ in read_json(artifacts / "bank.json")["rows"] for name in names[key]}
     assert banked == {row["image"] for row in sample_rows("train") if "image" in row}
-    words = read_json(artifacts / "model/model.json")["words"]
-    assert "obsessed" in words and "queued" not in words
+    speller = Model.load(artifacts / "model", CPU).speller
+    words = {word for row in sample_rows("train") for word in split_words(row["text"]).spellings}
+    tokens, _ = read_neighbours(artifacts / "words.h5")
+    assert set(tokens.tolist()) == {token for word in words for token in speller.spell(word)}
+
+
+def test_a_model_holds_no_training_text_and_anyone_may_read_it(tiny, tmp_path):
+    secrets = ["07700900123", "Tr0ub4dor"]
+    rows = [row | {"text": " ".join([row["text"], *secrets])} for row in sample_rows("train")]
+    files = own_corpus(tmp_path, train=rows) | {"corpus.images": SAMPLE / "pictures"}
+    folder = (
+        run_stages(make_project(tmp_path / "p", tiny, "deha", files, train__epochs=1))
+        / "artifacts/model"
+    )
+    (tmp_path / "usual").touch()
+    for file in folder.iterdir():
+        assert not any(secret.encode() in file.read_bytes() for secret in secrets)
+        assert file.stat().st_mode == (tmp_path / "usual").stat().st_mode
+    # A word's mean vector would spell it out too.
+    lexicon = Model.load(folder, CPU).lexicon
+    assert set(map(tuple, lexicon.vectors.tolist())) <= set(map(tuple, lexicon.embeddings.tolist()))
+
+
+def test_unlabelled_posts_change_nothing(trained, tiny, tmp_path):
+    project = make_project(tmp_path, tiny, "text")
+    for split in ("train", "test"):
+        rows = sample_rows(split)
+        write_rows(project / f"sample/{split}.jsonl", rows + [{"text": r["text"]} for r in rows])
+    assert read_json(run_stages(project) / "metrics.json") == read_json(
+        trained("text") / "metrics.json"
+    )
+
+
+def test_a_project_keeps_its_splits_as_its_corpus_grows(tiny, tmp_path):
+    rows, known = sample_rows("train"), {}
+    project = make_project(tmp_path / "p", tiny, "text", own_corpus(tmp_path, train=rows[:60]))
+    for count in (60, 120, 234):
+        own_corpus(tmp_path, train=rows[:count][::-1])
+        run_stages(project, "sources", "prepare")
+        for split in ("train", "dev", "test"):
+            posts = read_posts(project / f"artifacts/posts/{split}.jsonl")
+            assert {known.setdefault(post.text, split) for post in posts} == {split}
 
 
 def test_training_again_gives_the_same_bytes(trained, tmp_path):
@@ -158,7 +200,7 @@ def test_a_broken_picture_leaves_its_post_in_and_a_wrong_folder_stops(tiny, tmp_
     assert "01.jpg: it is damaged" in caplog.text
     assert len(Store(project / "artifacts/thumbnails.h5").keys) == 59
     for picture in pictures[:16]:
-        picture.unlink()
+        picture.write_bytes(b"<html>")
     with pytest.raises(SidelightError, match=r"16 of the 60 pictures.*probably the wrong folder"):
         run_stages(project, "sources")
 

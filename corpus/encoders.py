@@ -1,0 +1,13 @@
+"""The families of text encoder that the network can run."""
+
+from .errors import SidelightError
+
+FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+
+
+def check_family(model_type: object) -> None:
+    if model_type not in FAMILIES:
+        raise SidelightError(
+            f"model.encoder is a {model_type} model. Use one of the families "
+            f"{', '.join(FAMILIES)}, such as FacebookAI/roberta-base."
+        )

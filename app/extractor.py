@@ -17,7 +17,7 @@ from ..features.live import LiveExtractors, Seen, Shown
 from ..features.pretrained import choose_device
 from ..features.record import Extract
 from ..features.visuals import Sighting
-from .cancellation import make_cancellable
+from .interruption import make_interruptible
 from .model_files import find_model
 from .requests import Request, RequestMaker
 
@@ -44,7 +44,7 @@ class _Reader:
 
     def __init__(self, model: Model, device: str, loaded: dict[str, Extract]) -> None:
         self.model, self.extractors = model, LiveExtractors(model.extractors, device, loaded)
-        make_cancellable(model.network)
+        make_interruptible(model.network)
         self._recent: dict[str, Seen | None] = {}
 
     def see(self, shown: Sequence[Shown]) -> list[Seen | None]:

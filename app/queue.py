@@ -1,24 +1,32 @@
 """Batching across the server's requests, so that none waits for a much larger one.
 
 Requests go into lanes by the length of their text and by whether they have a picture. Each lane has
-a thread, which runs the model on whatever is waiting there.
+a thread, which runs the model on whatever is waiting there, and gives way to shorter texts.
 """
 
 import asyncio
 import math
+import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
-from .cancellation import is_abandoned
 from .extractor import Extractor, Result
+from .interruption import between_layers
 from .requests import Request
 
 Entry = tuple[Request, asyncio.Future[Result]]
 # The first lane takes texts of up to this many characters, and each next one eight times as many.
-_SHORT, _FACTOR = 512, 8
+_SHORT, _FACTOR = 64, 8
 # A batch of this size takes a CPU about a second, and a new request waits for one batch.
-_CHARACTERS_AT_ONCE = 2048
+_CHARACTERS_AT_ONCE = 1024
+# While shorter texts run, a lane pauses this many times as long as it has worked.
+_PAUSE_FACTOR = 8
+
+
+class Abandoned(Exception):
+    """Every client of a running batch has gone."""
 
 
 class BatchQueue:
@@ -31,8 +39,11 @@ class BatchQueue:
         size = max(0, math.ceil(math.log(max(1, _size(request)) / _SHORT, _FACTOR)))
         kind = size, self._extractor.opens(request)
         if kind not in self._lanes:
-            self._lanes[kind] = _Lane(self._extractor)
+            self._lanes[kind] = _Lane(self._extractor, lambda: self._is_busy_below(size))
         return await self._lanes[kind].submit(request)
+
+    def _is_busy_below(self, size: int) -> bool:
+        return any(lane.is_busy for kind, lane in self._lanes.copy().items() if kind[0] < size)
 
 
 def _size(request: Request) -> int:
@@ -41,16 +52,20 @@ def _size(request: Request) -> int:
 
 
 class _Lane:
-    def __init__(self, extractor: Extractor) -> None:
-        self._extractor = extractor
+    def __init__(self, extractor: Extractor, must_give_way: Callable[[], bool]) -> None:
+        self._extractor, self._must_give_way = extractor, must_give_way
         self._waiting: deque[Entry] = deque()
         self._thread = ThreadPoolExecutor(1)
         self._worker: asyncio.Task[None] | None = None
 
+    @property
+    def is_busy(self) -> bool:
+        return self._worker is not None and not self._worker.done()
+
     def submit(self, request: Request) -> asyncio.Future[Result]:
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((request, future))
-        if self._worker is None or self._worker.done():
+        if not self.is_busy:
             self._worker = asyncio.create_task(self._drain())
         return future
 
@@ -70,8 +85,20 @@ class _Lane:
         return batch
 
     async def _answer(self, batch: list[Entry]) -> None:
+        resumed = time.monotonic()
+
+        def pause_or_stop() -> None:
+            nonlocal resumed
+            until = time.monotonic() + _PAUSE_FACTOR * (time.monotonic() - resumed)
+            while not all(future.done() for _, future in batch):
+                if time.monotonic() >= until or not self._must_give_way():
+                    resumed = time.monotonic()
+                    return
+                time.sleep(0.02)
+            raise Abandoned
+
         def run() -> list[Result]:
-            is_abandoned.set(lambda: all(future.done() for _, future in batch))
+            between_layers.set(pause_or_stop)
             return self._extractor.run([request for request, _ in batch])
 
         try:

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from sidelight import Post, SidelightError, load
 from sidelight.app import guards
-from sidelight.app.cancellation import Abandoned
+from sidelight.app.queue import Abandoned
 from sidelight.app.server import create_app, listen
 from tests.tiny import SAMPLE
 

@@ -16,9 +16,10 @@ RUNS ?=
 # Which benchmarks to run. By default, all but `scale`.
 PARTS ?=
 FLAIR := .venv-flair
+OLDEST := .venv-oldest
 SITE := import sysconfig; print(sysconfig.get_path('purelib'))
 
-.PHONY: demo test kills results bench bench-gpu lint install faiss-gpu paper paper-test
+.PHONY: demo test kills results bench bench-gpu lint install faiss-gpu paper paper-test oldest-test
 
 demo: install
 	@# DVC needs a git repository, which a downloaded zip lacks.
@@ -28,6 +29,13 @@ demo: install
 
 test: install
 	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
+
+# With each lower bound in pyproject.toml as a pin.
+oldest-test:
+	test -d $(OLDEST) || $(PYTHON) -m venv $(OLDEST)
+	grep -oE '[a-z][a-z0-9.-]*>=[0-9.]+' pyproject.toml | grep -v ^setuptools | sed 's/>=/==/' > $(OLDEST)/oldest.txt
+	$(OLDEST)/bin/python -m pip install --constraint $(OLDEST)/oldest.txt --editable ".[dev]"
+	PATH="$(CURDIR)/$(OLDEST)/bin:$$PATH" OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
 
 # `make test` has one such run.
 kills: install

@@ -1,111 +1,138 @@
-# The same file serves the checkout and every project that `sidelight init` makes. So a stage depends
-# on its code through a stamp, which `sources` writes from the Sidelight that is installed.
 stages:
   sources:
-    desc: Check the parameters, and index the user's files. Keeps its index when they are absent.
+    desc: Check the parameters, and hash the user's files, if they are here.
     cmd: sidelight stage sources
     always_changed: true
     outs:
       - artifacts/sources:
           persist: true
-
   prepare:
     desc: The posts of each split, and the distinct pictures.
     cmd: sidelight stage prepare
     deps:
       - artifacts/sources/prepare.stamp
-    params: [prepare, corpus.tags, corpus.encoding]
+    params:
+      - prepare
+      - corpus.tags
+      - corpus.encoding
     outs:
       - artifacts/posts/train.jsonl
       - artifacts/posts/dev.jsonl
       - artifacts/posts/test.jsonl
+      - artifacts/pictures.json
       - artifacts/splits.json:
           persist: true
-      - artifacts/pictures.json
-
   thumbnails:
     desc: Small pictures for the report.
     cmd: sidelight stage thumbnails
     deps:
       - artifacts/sources/thumbnails.stamp
       - artifacts/pictures.json
-    params: [thumbnails]
+    params:
+      - thumbnails
     outs:
-      - artifacts/thumbnails.h5
-
+      - artifacts/features/thumbnails:
+          persist: true
   captions:
     desc: A sentence per picture.
     cmd: sidelight stage captions
     deps:
       - artifacts/sources/captions.stamp
       - artifacts/pictures.json
-    params: [captions]
+    params:
+      - captions
     outs:
-      - artifacts/captions.h5
-
+      - artifacts/features/captions:
+          persist: true
   regions:
-    desc: The top k boxes, with class, score and feature.
+    desc: The top k boxes by confidence, each with its class, score and feature.
     cmd: sidelight stage regions
     deps:
       - artifacts/sources/regions.stamp
       - artifacts/pictures.json
-    params: [regions]
+    params:
+      - regions
     outs:
-      - artifacts/regions.h5
-
+      - artifacts/features/regions:
+          persist: true
   region_captions:
-    desc: A sentence per crop.
+    desc: A sentence per crop, or the detector's class name.
     cmd: sidelight stage region_captions
     deps:
       - artifacts/sources/region_captions.stamp
       - artifacts/pictures.json
-      - artifacts/regions.h5
-    params: [region_captions]
+      - artifacts/features/regions/manifest.json
+    params:
+      - region_captions
     outs:
-      - artifacts/region_captions.h5
-
+      - artifacts/features/region_captions:
+          persist: true
   grids:
     desc: The ResNet's global vector and dilated grid.
     cmd: sidelight stage grids
     deps:
       - artifacts/sources/grids.stamp
       - artifacts/pictures.json
-    params: [grids]
+    params:
+      - grids
     outs:
-      - artifacts/grids.h5
-
+      - artifacts/features/grids:
+          persist: true
   vit:
     desc: Each ViT layer, pooled, for the picture and its crops.
     cmd: sidelight stage vit
     deps:
       - artifacts/sources/vit.stamp
       - artifacts/pictures.json
-      - artifacts/regions.h5
-    params: [vit]
+      - artifacts/features/regions/manifest.json
+    params:
+      - vit
     outs:
-      - artifacts/vit.h5
-
+      - artifacts/features/vit:
+          persist: true
   caption_vectors:
     desc: The captions' token vectors.
     cmd: sidelight stage caption_vectors
     deps:
       - artifacts/sources/caption_vectors.stamp
-      - artifacts/captions.h5
-      - artifacts/region_captions.h5
-    params: [caption_vectors]
+      - artifacts/pictures.json
+      - artifacts/features/captions/manifest.json
+      - artifacts/features/region_captions/manifest.json
+    params:
+      - caption_vectors
     outs:
-      - artifacts/caption_vectors.h5
-
+      - artifacts/features/caption_vectors:
+          persist: true
+  features:
+    foreach: ${features}
+    do:
+      desc: A feature of your own.
+      cmd: sidelight stage ${key}
+      deps:
+        - artifacts/sources/${key}.stamp
+        - artifacts/pictures.json
+        - artifacts/features/captions/manifest.json
+        - artifacts/features/regions/manifest.json
+        - artifacts/features/region_captions/manifest.json
+        - artifacts/features/grids/manifest.json
+        - artifacts/features/vit/manifest.json
+        - artifacts/features/caption_vectors/manifest.json
+      params:
+        - features.${key}
+      outs:
+        - artifacts/plugins/${key}:
+            persist: true
   words:
-    desc: Vectors and nearest words of the training words.
+    desc: The nearest neighbours among the training posts' tokens.
     cmd: sidelight stage words
     deps:
       - artifacts/sources/words.stamp
       - artifacts/posts/train.jsonl
-    params: [words, model.encoder]
+    params:
+      - words
+      - model.encoder
     outs:
-      - artifacts/words.h5
-
+      - artifacts/words
   bank:
     desc: SAGC's bank of the training pictures.
     cmd: sidelight stage bank
@@ -113,12 +140,12 @@ stages:
       - artifacts/sources/bank.stamp
       - artifacts/posts/train.jsonl
       - artifacts/pictures.json
-      - artifacts/grids.h5
-    params: [bank]
+      - artifacts/features/grids/manifest.json
+    params:
+      - bank
     outs:
       - artifacts/bank.faiss
       - artifacts/bank.json
-
   train:
     desc: Train on cached tensors, and keep the best epoch on dev.
     cmd: sidelight stage train
@@ -127,16 +154,19 @@ stages:
       - artifacts/posts/train.jsonl
       - artifacts/posts/dev.jsonl
       - artifacts/pictures.json
-      - artifacts/regions.h5
-      - artifacts/grids.h5
-      - artifacts/vit.h5
-      - artifacts/captions.h5
-      - artifacts/region_captions.h5
-      - artifacts/caption_vectors.h5
-      - artifacts/words.h5
+      - artifacts/features/captions/manifest.json
+      - artifacts/features/regions/manifest.json
+      - artifacts/features/region_captions/manifest.json
+      - artifacts/features/grids/manifest.json
+      - artifacts/features/vit/manifest.json
+      - artifacts/features/caption_vectors/manifest.json
+      - artifacts/plugins
+      - artifacts/words
       - artifacts/bank.faiss
       - artifacts/bank.json
-    params: [model, train]
+    params:
+      - train
+      - model
     outs:
       - artifacts/model/model.json
       - artifacts/model/model.safetensors
@@ -144,7 +174,6 @@ stages:
       - artifacts/curves/history.json
       - artifacts/curves/metrics.json
       - artifacts/curves/plots
-
   evaluate:
     desc: Scores, the picture control and the report.
     cmd: sidelight stage evaluate
@@ -158,14 +187,16 @@ stages:
       - artifacts/posts/dev.jsonl
       - artifacts/posts/test.jsonl
       - artifacts/pictures.json
-      - artifacts/thumbnails.h5
-      - artifacts/regions.h5
-      - artifacts/grids.h5
-      - artifacts/vit.h5
-      - artifacts/captions.h5
-      - artifacts/region_captions.h5
-      - artifacts/caption_vectors.h5
-    params: [evaluate]
+      - artifacts/features/thumbnails/manifest.json
+      - artifacts/features/captions/manifest.json
+      - artifacts/features/regions/manifest.json
+      - artifacts/features/region_captions/manifest.json
+      - artifacts/features/grids/manifest.json
+      - artifacts/features/vit/manifest.json
+      - artifacts/features/caption_vectors/manifest.json
+      - artifacts/plugins
+    params:
+      - evaluate
     outs:
       - artifacts/predictions/dev.jsonl
       - artifacts/predictions/dev.gold_entities.jsonl
@@ -183,7 +214,6 @@ stages:
     metrics:
       - metrics.json:
           cache: false
-
 plots:
   - artifacts/curves/plots/metrics:
       x: step

@@ -1,6 +1,6 @@
 # Change a value and run `dvc repro`: only the stages that read it run again.
 # `sidelight preset` lists ready-made settings, and docs/parameters.md explains every key.
-version: 1 # of this file's format
+version: 2 # of this file's format
 preset: both # set by `sidelight preset NAME`
 
 corpus:
@@ -17,7 +17,7 @@ prepare:
   train_fraction: 1.0 # less, for low-resource curves
   seed: 0
 
-# Every extractor has a backend, and `none` switches it off.
+# A stage runs only if the model needs it. The backend `none` withholds it from the model.
 thumbnails:
   backend: pillow
   size: 192
@@ -64,6 +64,9 @@ caption_vectors:
   model: albert/albert-base-v2
   max_tokens: 64
   precision: half
+
+# Features of your own, as docs/features.md shows.
+features: {}
 
 words:
   backend: embeddings

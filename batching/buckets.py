@@ -28,7 +28,7 @@ def bucketed(batch: Batch, targets: Targets) -> tuple[Batch, Targets]:
         replace(
             targets,
             tags=_grown(targets.tags, 1, words),
-            pairs=Pairs(*(_grown(own, 0, count) for own in vars(pairs).values())),
+            pairs=Pairs(*(_grown(tensor, 0, count) for tensor in vars(pairs).values())),
             relations=_grown(targets.relations, 0, count, _IGNORED),
         ),
     )
@@ -47,28 +47,24 @@ def _grown(tensor: Tensor, axis: int, size: int, value: int = 0) -> Tensor:
 def _bucketed_pack(pack: Pack) -> Pack:
     had = pack.rows.shape[1]
     windows, longest = _bucket(len(pack.rows), 1), _bucket(had)
-    places = pack.places // had * longest + pack.places % had
+    unpad = pack.unpad // had * longest + pack.unpad % had
     return Pack(
         ids=_grown(pack.ids, 0, windows * longest),
         positions=_grown(pack.positions, 0, windows * longest),
         rows=_grown(_grown(pack.rows, 1, longest), 0, windows),
         # Nothing reads an added window, and yet its attention must have a key.
         mask=_grown(_grown(pack.mask, 1, longest), 0, windows, True),
-        places=_grown(places, 0, windows * longest),
+        unpad=_grown(unpad, 0, windows * longest),
         owners=_grown(pack.owners, 0, windows),
     )
 
 
 def _bucketed_pictures(pictures: Pictures) -> Pictures:
-    def along(feature: Masked | None, axis: int, smallest: int) -> Masked | None:
-        if feature is None:
-            return None
-        size = _bucket(feature.mask.shape[axis], smallest)
-        return Masked(_grown(feature.values, axis, size), _grown(feature.mask, axis, size))
+    def bucketed(feature: Masked) -> Masked:
+        items = _bucket(feature.mask.shape[1], 4)
+        values, mask, picture = (_grown(tensor, 1, items) for tensor in vars(feature).values())
+        if mask.dim() == 3:
+            values, mask = (_grown(tensor, 2, _bucket(mask.shape[2])) for tensor in (values, mask))
+        return Masked(values, mask, picture)
 
-    return replace(
-        pictures,
-        regions=along(pictures.regions, 1, 4),
-        vit=along(pictures.vit, 1, 4),
-        captions=along(along(pictures.captions, 1, 1), 2, _SMALLEST),
-    )
+    return Pictures(**{name: bucketed(feature) for name, feature in vars(pictures).items()})

@@ -10,42 +10,44 @@ from torch.nn.utils.rnn import pad_sequence
 from ..models.inputs import Batch, Pack, Pairs
 from .passages import Passage
 from .pictures import PictureTable, move
-from .tokens import Speller, split_windows
+from .tokens import WordTokenizer, split_windows
 
 # Bounds the encoder's memory on a very long text.
 _TOKENS_PER_PACK = 8192
 
 
 def collate(
-    passages: Sequence[Passage], speller: Speller, room: int, pictures: PictureTable
+    passages: Sequence[Passage], tokenizer: WordTokenizer, max_length: int, pictures: PictureTable
 ) -> Batch:
-    """`room` is the number of tokens in a window, besides its first and last."""
+    """`max_length` is the number of tokens in a window, besides its first and last."""
     device = pictures.device
     windows: list[tuple[int, list[int]]] = []
     words: list[list[int]] = []
     tokens = 0
     for owner, passage in enumerate(passages):
         words.append([])
-        for window in split_windows([len(pieces) for pieces in passage.pieces], room):
-            ids = [speller.first]
+        for window in split_windows(
+            [len(token_ids) for token_ids in passage.token_ids], max_length
+        ):
+            ids = [tokenizer.first]
             for word in window.seen:
                 if word in window.kept:
-                    words[-1].append(tokens + (len(ids) if passage.pieces[word] else 0))
-                ids.extend(passage.pieces[word])
-            windows.append((owner, [*ids, speller.last]))
+                    words[-1].append(tokens + (len(ids) if passage.token_ids[word] else 0))
+                ids.extend(passage.token_ids[word])
+            windows.append((owner, [*ids, tokenizer.last]))
             tokens += len(ids) + 1
     similar = [passage.similar for passage in passages if passage.similar is not None]
     return Batch(
         packs=tuple(_pack(part, device) for part in _portions(windows)),
         words=move(pad(words), device),
-        mask=move(_mask([len(own) for own in words]), device),
+        mask=move(_mask([len(row) for row in words]), device),
         similar=move(pad_sequence(similar, batch_first=True), device) if similar else None,
-        pictures=pictures.batch([passage.picture for passage in passages]),
+        pictures=pictures.batch([passage.pictures for passage in passages]),
     )
 
 
 def collate_pairs(pairs: Sequence[tuple[int, range, range]], device: torch.device) -> Pairs:
-    """Each pair is a passage's place in the batch, and two ranges of its words."""
+    """Each pair is a passage's index in the batch, and two ranges of its words."""
     rows = [(post, a.start, a.stop, b.start, b.stop) for post, a, b in pairs]
     table = move(torch.tensor(rows, dtype=torch.long).reshape(-1, 5), device)
     return Pairs(table[:, 0], table[:, 1:3], table[:, 3:])
@@ -81,6 +83,6 @@ def _pack(windows: list[tuple[int, list[int]]], device: torch.device) -> Pack:
         positions=move(positions[mask], device),
         rows=move((starts[:, None] + positions) * mask, device),
         mask=move(mask, device),
-        places=move(mask.flatten().nonzero()[:, 0], device),
+        unpad=move(mask.flatten().nonzero()[:, 0], device),
         owners=move(torch.tensor([owner for owner, _ in windows]), device),
     )

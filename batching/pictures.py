@@ -1,17 +1,20 @@
-"""Cached features to padded, masked tensors on the training device."""
+"""Pictures' features to padded, masked tensors on the training device."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import chain
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..features.visuals import FeatureFiles, Visuals
+from ..corpus.picture_manifest import PictureKeys
+from ..features.inputs import InputArrays, PictureInputs
+from ..features.stores import FeatureStores
 from ..models.inputs import Masked, Pictures
 from ..models.shapes import Widths
 
-Tensors = dict[str, Tensor]
 # Leaves the rest of the GPU to the model, its optimiser and its activations.
 _SHARE_OF_FREE_MEMORY = 0.4
 
@@ -22,15 +25,15 @@ def move(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device)
 
 
-def measure(visuals: Iterable[Visuals]) -> dict[str, int]:
-    """The fields of `Widths` that these pictures show."""
+def measure(pictures: Iterable[PictureInputs]) -> dict[str, int]:
+    """The attributes of `Widths` that these pictures show."""
     widths = {}
-    for seen in visuals:
-        arrays = {"scene": seen.scene, "regions": seen.regions, "grid": seen.grid, "vit": seen.vit}
-        arrays["captions"] = next((tokens for tokens in seen.captions if tokens is not None), None)
-        widths |= {kind: array.shape[-1] for kind, array in arrays.items() if array is not None}
-        if seen.vit is not None:
-            widths["vit_layers"] = seen.vit.shape[1]
+    for name, items in chain.from_iterable(inputs.items() for inputs in pictures):
+        *axes, widths[name] = items.values.shape[1:]
+        if items.lengths is not None:
+            widths[f"{name}_tokens"], axes = 1, axes[1:]
+        if axes:
+            widths[f"{name}_layers"] = axes[0]
     return widths
 
 
@@ -39,7 +42,7 @@ class PictureTable:
 
     def __init__(
         self,
-        read: Callable[[str], Visuals],
+        read: Callable[[str], PictureInputs],
         widths: Widths,
         device: torch.device,
         *,
@@ -49,57 +52,45 @@ class PictureTable:
         self._tensors = cache(self._load) if resident else self._load
 
     @classmethod
-    def of_files(cls, files: FeatureFiles, widths: Widths, device: torch.device) -> "PictureTable":
+    def of_stores(cls, features: FeatureStores, widths: Widths, device: torch.device) -> Self:
         """On a CPU the system's file cache does the keeping, so memory does not grow."""
         fits = device.type == "cuda" and (
-            files.size < _SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(device)[0]
+            sum(store.size for store in features.stores.values())
+            < _SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(device)[0]
         )
-        return cls(files.visuals, widths, device, resident=fits)
+        return cls(features.inputs, widths, device, resident=fits)
 
-    def batch(self, keys: Sequence[str | None]) -> Pictures:
-        widths = self.widths
-        if not (widths.scene or widths.regions or widths.vit or widths.captions):
-            return Pictures()
-        each = [{} if key is None else self._tensors(key) for key in keys]
+    def batch(self, keys: Sequence[PictureKeys]) -> Pictures:
+        shapes = self.widths.item_shapes()
+        posts = [list(map(self._tensors, some)) for some in keys if shapes]
+        return Pictures(**{name: self._pad(posts, name, shape) for name, shape in shapes.items()})
 
-        def stack(kind: str, *shape: int | None) -> Masked | None:
-            sizes = [size for size in shape if size]
-            if len(sizes) < len(shape):
-                return None
-            return self._pad([tensors.get(kind) for tensors in each], sizes)
+    def _load(self, key: str) -> PictureInputs:
+        def tensor(array: np.ndarray | None) -> Tensor | None:
+            return None if array is None else move(torch.from_numpy(array), self.device)
 
-        grid, ranges = stack("grid", widths.grid), stack("low_and_step", widths.grid)
-        if grid and ranges:
-            grid.values.mul_(ranges.values[:, -1:]).add_(ranges.values[:, :1])
-        return Pictures(
-            scene=stack("scene", widths.scene),
-            regions=stack("regions", widths.regions),
-            grid=grid,
-            vit=stack("vit", widths.vit_layers, widths.vit),
-            captions=self._captions(each, widths.captions) if widths.captions else None,
-        )
-
-    def _load(self, key: str) -> Tensors:
-        seen = self.read(key)
-        arrays = {name: array for name, array in vars(seen).items() if name != "captions"}
-        arrays |= {f"caption {slot}": tokens for slot, tokens in enumerate(seen.captions)}
         return {
-            name: move(torch.from_numpy(array), self.device)
-            for name, array in arrays.items()
-            if isinstance(array, np.ndarray)
+            name: InputArrays(tensor(items.values), tensor(items.scale), items.lengths)
+            for name, items in self.read(key).items()
         }
 
-    def _captions(self, each: Sequence[Tensors], width: int) -> Masked:
-        used = [int(name.split()[1]) for own in each for name in own if name.startswith("caption")]
-        slots = 1 + max(used, default=0)
-        flat = self._pad([own.get(f"caption {n}") for own in each for n in range(slots)], [width])
-        return Masked(flat.values.unflatten(0, (-1, slots)), flat.mask.unflatten(0, (-1, slots)))
-
-    def _pad(self, rows: Sequence[Tensor | None], shape: Sequence[int]) -> Masked:
-        lengths = [0 if row is None else len(row) for row in rows]
-        values = torch.zeros(len(rows), max(1, *lengths), *shape, device=self.device)
-        for place, row in enumerate(rows):
-            if row is not None:
-                values[place, : len(row)] = row
-        mask = torch.arange(values.shape[1]) < torch.tensor(lengths)[:, None]
-        return Masked(values, move(mask, self.device))
+    def _pad(self, posts: Sequence[Sequence[PictureInputs]], name: str, shape: list[int]) -> Masked:
+        rows = [
+            [(n, inputs[name]) for n, inputs in enumerate(post) if name in inputs] for post in posts
+        ]
+        size = [len(rows), max(1, *(sum(len(items.values) for _, items in row) for row in rows))]
+        if has_tokens := getattr(self.widths, f"{name}_tokens"):
+            longest = (items.values.shape[1] for row in rows for _, items in row)
+            shape = [max(longest, default=1), *shape[1:]]
+        values = torch.zeros(*size, *shape, device=self.device)
+        lengths, picture = np.zeros((2, *size), np.int32)
+        for post, row in enumerate(rows):
+            start = 0
+            for number, items in row:
+                span = slice(start, start := start + len(items.values))
+                target = values[post, span, : items.values.shape[1]].copy_(items.values)
+                if items.scale is not None:
+                    target.mul_(items.scale[1]).add_(items.scale[0])
+                lengths[post, span], picture[post, span] = items.lengths or 1, number
+        mask = np.arange(shape[0]) < lengths[..., None] if has_tokens else lengths > 0
+        return Masked(values, *(move(torch.from_numpy(a), self.device) for a in (mask, picture)))

@@ -1,4 +1,4 @@
-"""Words to the encoder's pieces, and pieces to overlapping windows."""
+"""Words to token ids, and token ids to overlapping windows."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -12,21 +12,20 @@ from tokenizers import Tokenizer
 
 from ..corpus.errors import SidelightError
 from ..features.weights import loading
+from ..features.words import TokenIds
 
-Pieces = tuple[int, ...]
 
-
-class Speller:
-    """Spells each word on its own, as if after a space, so that spacing never changes a piece."""
+class WordTokenizer:
+    """Tokenizes each word alone, as if after a space, so that spacing never changes a token."""
 
     def __init__(self, tokenizer: Tokenizer, *, first: int, last: int, unknown: int) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        self.tokenizer, self.first, self.last, self.unknown = tokenizer, first, last, unknown
-        self.spell = lru_cache(maxsize=1 << 17)(self._spell)
+        self.backend, self.first, self.last, self.unknown = tokenizer, first, last, unknown
+        self.encode = lru_cache(maxsize=1 << 17)(self._encode)
 
     @classmethod
-    def of_encoder(cls, folder: Path) -> "Speller":
+    def of_encoder(cls, folder: Path) -> "WordTokenizer":
         from transformers import AutoTokenizer
 
         with loading(folder, "model.encoder"):
@@ -43,9 +42,9 @@ class Speller:
     def special(self) -> dict[str, int]:
         return {"first": self.first, "last": self.last, "unknown": self.unknown}
 
-    def _spell(self, word: str) -> Pieces:
-        ids = self.tokenizer.encode(" " + word, add_special_tokens=False).ids
-        # BERT gives no piece for some words, which would shift every later label.
+    def _encode(self, word: str) -> TokenIds:
+        ids = self.backend.encode(" " + word, add_special_tokens=False).ids
+        # BERT gives no token for some words, which would shift every later label.
         return tuple(ids) or (self.unknown,)
 
 
@@ -57,16 +56,16 @@ class Window:
     kept: range
 
 
-def split_windows(lengths: Sequence[int], room: int) -> list[Window]:
-    """Cover words of these lengths, none above `room`, with windows that overlap by a quarter."""
+def split_windows(lengths: Sequence[int], max_length: int) -> list[Window]:
+    """Windows that overlap by a quarter, over words of these lengths, none above the maximum."""
     starts = [0, *accumulate(lengths)]
     windows, first, kept = [], 0, 0
     while True:
-        end = bisect_right(starts, starts[first] + room) - 1
+        end = bisect_right(starts, starts[first] + max_length) - 1
         if end == len(lengths):
             return [*windows, Window(range(first, end), range(kept, end))]
         # Far enough back for context, and yet so that the next window holds a new word.
-        reach_back = max(starts[end] - room // 4, starts[end + 1] - room)
+        reach_back = max(starts[end] - max_length // 4, starts[end + 1] - max_length)
         following = max(first + 1, bisect_left(starts, reach_back))
         # A word in the overlap is taken from the window in which it has more context.
         middle = max(kept, (following + end + 1) // 2)

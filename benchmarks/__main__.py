@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-from .harness import Places
+from .harness import Folders
 
 PARTS = ("training", "memory", "predicting", "pictures", "pipeline")
 
@@ -17,14 +17,14 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of the corpora")
     parser.add_argument("--work", type=Path, default=Path("bench-work"), help="kept between runs")
     arguments = parser.parse_args()
-    places = Places(arguments.data.resolve(), arguments.work.resolve())
-    if not places.corpus("twitter2017")["corpus.train"].is_file():
-        parser.error(f"{places.data} lacks the corpora. docs/performance.md lists them.")
-    places.work.mkdir(exist_ok=True)
+    folders = Folders(arguments.data.resolve(), arguments.work.resolve())
+    if not folders.corpus("twitter2017")["corpus.train"].is_file():
+        parser.error(f"{folders.data} lacks the corpora. docs/performance.md lists them.")
+    folders.work.mkdir(exist_ok=True)
     print(f"{platform.machine()}, {os.cpu_count()} cores\n")
     print("| work | Sidelight | baseline | its figure | gain |\n|---|---|---|---|---|")
     for part in arguments.parts:
-        for row in import_module(f".{part}", __package__).rows(places):
+        for row in import_module(f".{part}", __package__).rows(folders):
             print(row, flush=True)
 
 

@@ -11,26 +11,26 @@ import torch
 from PIL import Image
 from torchvision.ops import box_iou
 
-from sidelight.app.process import tune_process
+from sidelight.app.cli.process import tune_process
 from sidelight.corpus.pictures import open_picture
-from sidelight.features.captions import TransformersCaptioner
+from sidelight.features.captioner import TransformersCaptioner
 from sidelight.features.pretrained import choose_device
-from sidelight.features.record import Record, View
+from sidelight.features.record import ImageInput, Record
 
-from .pictures import recipe_of
+from .pictures import spec_of
 
 
-def both(stage: str, views: Sequence[View]) -> list[list[Record]]:
-    extractors = (recipe_of(stage, precision=precision).load() for precision in ("float32", "int8"))
+def both(stage: str, pictures: Sequence[ImageInput]) -> list[list[Record]]:
+    extractors = (spec_of(stage, precision=precision).load() for precision in ("float32", "int8"))
     return [
-        [record for n in range(0, len(views), 8) for record in extract(views[n : n + 8])]
+        [record for n in range(0, len(pictures), 8) for record in extract(pictures[n : n + 8])]
         for extract in extractors
     ]
 
 
 def cosine(exact: Sequence[np.ndarray], rounded: Sequence[np.ndarray]) -> str:
     """After centring, as the network sees them. Raw features are all nearly parallel."""
-    one, other = (torch.from_numpy(np.concatenate(own)).float() for own in (exact, rounded))
+    one, other = (torch.from_numpy(np.concatenate(arrays)).float() for arrays in (exact, rounded))
     cosines = torch.cosine_similarity(one - one.mean(0), other - one.mean(0), dim=-1)
     return f"mean cosine {cosines.mean():.3f}, lowest hundredth {cosines.quantile(0.01):.3f}"
 
@@ -47,16 +47,18 @@ def surprise(judge: Any, picture: Image.Image, caption: str) -> float:
     return judge.model(**whole.to(judge.model.device), labels=labels).loss.item()
 
 
-def compare_captions(views: Sequence[View]) -> None:
-    exact, rounded = ([own["text"][0] for own in side] for side in both("captions", views))
-    plain = recipe_of("captions", precision="float32")
+def compare_captions(pictures: Sequence[ImageInput]) -> None:
+    exact, rounded = ([record["text"][0] for record in side] for side in both("captions", pictures))
+    plain = spec_of("captions", precision="float32")
     assert plain.weights
     judge = TransformersCaptioner(
-        plain.settings, plain.weights, "captions.model", choose_device("auto")
+        plain.feature, plain.weights, "captions.model", choose_device("auto")
     )
-    changed = [row for row in zip(views, exact, rounded, strict=True) if row[1] != row[2]]
-    print(f"captions: {len(views) - len(changed)} of {len(views)} are the same")
-    losses = [[surprise(judge, view.picture, text) for text in texts] for view, *texts in changed]
+    changed = [row for row in zip(pictures, exact, rounded, strict=True) if row[1] != row[2]]
+    print(f"captions: {len(pictures) - len(changed)} of {len(pictures)} are the same")
+    losses = [
+        [surprise(judge, picture.image, text) for text in texts] for picture, *texts in changed
+    ]
     for _, *texts in changed:
         print("  float32: {}\n  int8:    {}".format(*texts))
     if changed:
@@ -64,7 +66,7 @@ def compare_captions(views: Sequence[View]) -> None:
 
 
 def same_boxes(exact: Record, rounded: Record) -> float:
-    overlaps = box_iou(*(torch.from_numpy(own["boxes"]) for own in (exact, rounded))).numpy()
+    overlaps = box_iou(*(torch.from_numpy(record["boxes"]) for record in (exact, rounded))).numpy()
     return ((overlaps > 0.5) & (exact["labels"][:, None] == rounded["labels"])).any(axis=1).mean()
 
 
@@ -74,16 +76,23 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=32)
     arguments = parser.parse_args()
     tune_process()
-    views = [View(open_picture(f)) for f in sorted(arguments.pictures.iterdir())[: arguments.count]]
-    compare_captions(views)
-    regions = both("regions", views)
+    pictures = [
+        ImageInput(open_picture(f)) for f in sorted(arguments.pictures.iterdir())[: arguments.count]
+    ]
+    compare_captions(pictures)
+    regions = both("regions", pictures)
     print(f"regions: {mean(map(float, map(same_boxes, *regions))):.0%} of the top boxes stay")
-    views = [View.of(view.picture, found) for view, found in zip(views, regions[0], strict=True)]
-    print("vit:", cosine(*([own["layers"] for own in side] for side in both("vit", views))))
-    grids = both("grids", views)
-    print("scenes:", cosine(*([own["scene"] for own in side] for side in grids)))
+    pictures = [
+        ImageInput(picture.image, {"regions": found})
+        for picture, found in zip(pictures, regions[0], strict=True)
+    ]
+    print(
+        "vit:", cosine(*([record["layers"] for record in side] for side in both("vit", pictures)))
+    )
+    grids = both("grids", pictures)
+    print("scenes:", cosine(*([record["scene"] for record in side] for side in grids)))
     cells = (
-        [own["low_and_step"][0] + own["low_and_step"][1] * own["grid"] for own in side]
+        [record["low_and_step"][0] + record["low_and_step"][1] * record["grid"] for record in side]
         for side in grids
     )
     print("grids:", cosine(*cells))

@@ -14,21 +14,22 @@ import torch
 from torch.nn import functional as F
 from transformers import AutoModel
 
-from sidelight.batching.examples import ExampleMaker
-from sidelight.batching.model import Model
 from sidelight.batching.pictures import PictureTable, measure
-from sidelight.batching.predict import Predictor
-from sidelight.batching.tokens import Speller
-from sidelight.corpus.files import digest
+from sidelight.batching.tokens import WordTokenizer
+from sidelight.corpus.hashing import digest
 from sidelight.corpus.post import Entity, Post
 from sidelight.features.bank import Bank
-from sidelight.features.extractors import EXTRACTORS, Recipe
+from sidelight.features.inputs import PictureInputs, gather_inputs
 from sidelight.features.pretrained import choose_device
-from sidelight.features.visuals import STAGES, Visuals, assemble, caption_key
+from sidelight.features.registry import BUILT_IN
+from sidelight.features.spec import ExtractorSpec
+from sidelight.inference.model import Model
+from sidelight.inference.predictor import Predictor
 from sidelight.models.network import Network
 from sidelight.models.settings import ModelSettings
 from sidelight.models.shapes import Labels, Widths
 from sidelight.training.checkpoints import Checkpoint
+from sidelight.training.examples import ExampleMaker
 from sidelight.training.loop import Trainer
 from sidelight.training.settings import TrainSettings
 
@@ -49,33 +50,43 @@ def _posts(count: int) -> list[Post]:
         for _ in range(count)
     )
     return [
-        Post(" ".join(own), id=digest(n), entities=(Entity(0, 1, "A"),))
-        for n, own in enumerate(texts)
+        Post(" ".join(letters), id=digest(n), entities=(Entity(0, 1, "A"),))
+        for n, letters in enumerate(texts)
     ]
 
 
-def _visuals(key: str) -> Visuals:
-    records = {stage: random_record(stage, key) for stage in STAGES}
-    return assemble(records, lambda text: random_record("caption_vectors", caption_key(text)))
+def _inputs(key: str) -> PictureInputs:
+    features = {name: declaration() for name, declaration in BUILT_IN.items()}
+    records = {name: random_record(name, key) for name in features}
+    return gather_inputs(features, records, lambda name, text: random_record(name, digest(text)))
 
 
 def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[float]:
     """Each epoch's seconds, with the dev split scored in the last six, as in VDAIN's schedule."""
-    device, seen = choose_device("auto"), measure([_visuals(digest(0))])
-    read = ("vit", "vit_layers", "captions") if kind == "vdain" else ("scene", "regions", "grid")
-    widths = Widths(**{name: seen[name] for name in read})
+    device, sizes = choose_device("auto"), measure([_inputs(digest(0))])
+    read = (
+        ("vit", "vit_layers", "captions", "captions_tokens")
+        if kind == "vdain"
+        else ("scene", "regions", "grid")
+    )
+    widths = Widths(**{name: sizes[name] for name in read})
     network = Network(
         AutoModel.from_pretrained(encoder),
         settings=_MODELS[kind],
         labels=Labels(tuple("ABCD")),
         widths=widths,
     )
-    model = Model(network.to(device), Speller.of_encoder(encoder), None, {})
-    maker, keys = ExampleMaker(model, posts), [str(post.id) for post in posts]
-    examples = [own for post, key in zip(posts, keys, strict=True) for own in maker(post, key)]
-    vectors, numbers = F.normalize(torch.randn(len(posts), seen["scene"])), torch.arange(len(posts))
-    bank = Bank(*(own.to(device) for own in (vectors[0], vectors, numbers, numbers % 8)))
-    table = PictureTable(_visuals, widths, device, resident=True)
+    model = Model(network.to(device), WordTokenizer.of_encoder(encoder), None, {})
+    maker, keys = ExampleMaker(model, posts), [(str(post.id),) for post in posts]
+    examples = [
+        example for post, key in zip(posts, keys, strict=True) for example in maker(post, key)
+    ]
+    vectors, numbers = (
+        F.normalize(torch.randn(len(posts), sizes["scene"])),
+        torch.arange(len(posts)),
+    )
+    bank = Bank(*(tensor.to(device) for tensor in (vectors[0], vectors, numbers, numbers % 8)))
+    table = PictureTable(_inputs, widths, device, resident=True)
     for key in keys:
         table.batch([key])
     as_published = TrainSettings(batch_size=8, evaluate_from=10, adversarial=0, **settings)
@@ -108,8 +119,8 @@ def rows(folders: dict[str, Path], count: int, pictures: int) -> Iterator[Row]:
                 yield Row(f"its 15 epochs of {count} posts", sum(seconds), "s")
     files, totals = (sorted(_SAMPLE.iterdir()) * 2)[:pictures], [0.0, 0.0]
     for stage in TIMED:
-        recipe = Recipe(stage, EXTRACTORS[stage].settings(), folders[stage], None)
-        ours, theirs = race({"ours": recipe}, [files], device.type).values()
+        spec = ExtractorSpec(stage, BUILT_IN[stage](), folders[stage], None)
+        ours, theirs = race({"ours": spec}, [files], device.type).values()
         totals = [totals[0] + ours, totals[1] + theirs]
         yield Row(f"`{stage}`, per picture", ours, "s", "a plain loop", theirs)
     yield Row("all five stages", totals[0], "s", "the plain loops", totals[1])

@@ -21,7 +21,7 @@ _FILES = {
 
 
 @dataclass(frozen=True)
-class Places:
+class Folders:
     data: Path
     work: Path
 

@@ -43,7 +43,7 @@ def _with_trainer(turn: Turn, model: Any, collator: Any, rows: list[Any], batch_
 def _tagged(tokenizer: Any, post: Post, **options: Any) -> dict[str, Any]:
     """Which tags they are changes no time."""
     row = tokenizer(post.text, truncation=True, **options)
-    return {**row, "labels": [place % _TAGS for place in range(len(row["input_ids"]))]}
+    return {**row, "labels": [index % _TAGS for index in range(len(row["input_ids"]))]}
 
 
 def trainer(turn: Turn, encoder: str, file: Path, batch_size: int, steps: int) -> None:

@@ -13,18 +13,20 @@ from typing import Any
 import numpy as np
 import requests
 
-from sidelight.app.process import tune_process
-from sidelight.app.project import init_project
+from sidelight.app.cli.process import tune_process
+from sidelight.app.project.init import init_project
 from sidelight.corpus.pictures import open_picture
 from sidelight.corpus.post import Entity, Post, write_posts
-from sidelight.features.extractors import EXTRACTORS, Recipe
 from sidelight.features.jobs import Job, compute_here
-from sidelight.features.record import View
+from sidelight.features.record import ImageInput
+from sidelight.features.registry import BUILT_IN
+from sidelight.features.spec import ExtractorSpec
 from sidelight.stages import layout
-from sidelight.stages.run import STAGES, run_stage
+from sidelight.stages.pipeline import STAGES
+from sidelight.stages.run import run_stage
 
-from .harness import SIDELIGHT, Places, Row, alone
-from .plain_loops import plain_loop, plain_view
+from .harness import SIDELIGHT, Folders, Row, alone
+from .plain_loops import plain_input, plain_loop
 from .turns import Turn, in_turns, rate
 
 TIMED = ("captions", "regions", "grids", "vit", "caption_vectors")
@@ -34,51 +36,57 @@ _NOT_IN_8_BITS = ("captions", "regions")
 _CAPTION = "A man in a red shirt runs with the ball past the crowd"
 
 
-def subjects(stage: str, files: list[Path], view: Any) -> list[Job]:
+def subjects(stage: str, files: list[Path], picture: Any) -> list[Job]:
     if stage == "caption_vectors":
         texts = (f"{_CAPTION} of {n}." for n in range(len(files)))
         return [Job(text, partial(str, text)) for text in texts]
-    return [Job(file.name, partial(view, file, BOXES), lambda own: own) for file in files]
+    return [Job(file.name, partial(picture, file, BOXES), lambda loaded: loaded) for file in files]
 
 
 def plain(turn: Turn, stage: str, weights: Path, parts: list[list[Path]], device: str) -> None:
     loop = plain_loop(stage, weights, device)
     for number, files in enumerate([parts[0][:1], *parts]):
-        for job in subjects(stage, files, plain_view):
+        for job in subjects(stage, files, plain_input):
             loop(job.load())
         turn(len(files) if number else 0)
 
 
-def ours(turn: Turn, recipe: Recipe, parts: list[list[Path]]) -> None:
+def ours(turn: Turn, spec: ExtractorSpec, parts: list[list[Path]]) -> None:
     """With decoding, and without loading the model."""
     tune_process()
-    extract = recipe.load()
+    extract = spec.load()
     for number, files in enumerate([parts[0][:1], *parts]):
-        jobs = subjects(recipe.stage, files, lambda file, boxes: View(open_picture(file), boxes))
-        done = list(compute_here(extract, jobs, recipe.batch_size))
+        jobs = subjects(
+            spec.name,
+            files,
+            lambda file, boxes: ImageInput(open_picture(file), {"regions": {"boxes": boxes}}),
+        )
+        done = list(compute_here(extract, jobs, spec.feature.batch_size))
         turn(len(done) if number else 0)
 
 
-def race(recipes: Mapping[str, Recipe], parts: list[list[Path]], device: str) -> dict[str, float]:
-    """Seconds per picture of one stage's recipes, and of its plain loop."""
-    first = next(iter(recipes.values()))
-    contenders = {name: (ours, recipe, parts) for name, recipe in recipes.items()}
-    steps = in_turns(contenders | {"plain": (plain, first.stage, first.weights, parts, device)})
-    return {name: 1 / rate(own) for name, own in steps.items()}
+def race(
+    specs: Mapping[str, ExtractorSpec], parts: list[list[Path]], device: str
+) -> dict[str, float]:
+    """Seconds per picture of one stage's specs, and of its plain loop."""
+    first = next(iter(specs.values()))
+    contenders = {name: (ours, spec, parts) for name, spec in specs.items()}
+    steps = in_turns(contenders | {"plain": (plain, first.name, first.weights, parts, device)})
+    return {name: 1 / rate(timed) for name, timed in steps.items()}
 
 
 def _all_plain(turn: Turn, files: list[Path]) -> None:
     """The text's pass, a tenth of a second, is left out."""
-    loops = {stage: plain_loop(stage, recipe_of(stage).weights, "cpu") for stage in TIMED}
+    loops = {stage: plain_loop(stage, spec_of(stage).weights, "cpu") for stage in TIMED}
     for number, file in enumerate(files):
-        view = plain_view(file, BOXES)
+        picture = plain_input(file, BOXES)
         for stage, loop in loops.items():
-            loop(_CAPTION if stage == "caption_vectors" else view)
+            loop(_CAPTION if stage == "caption_vectors" else picture)
         turn(min(1, number))
 
 
-def recipe_of(stage: str, **settings: str) -> Recipe:
-    return Recipe.resolve(stage, EXTRACTORS[stage].settings(**settings))
+def spec_of(stage: str, **settings: str) -> ExtractorSpec:
+    return ExtractorSpec.resolve(stage, BUILT_IN[stage](**settings))
 
 
 def _small_project(project: Path, files: list[Path]) -> float:
@@ -105,7 +113,7 @@ def _served(turn: Turn, model: Path, files: list[Path]) -> None:
     command = [*SIDELIGHT, "serve", model, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address = next(own.split()[-1] for own in server.stderr if "Sidelight is at" in own)
+            address = next(line.split()[-1] for line in server.stderr if "Sidelight is at" in line)
             for number, file in enumerate(files):
                 form, upload = {"text": _CAPTION}, {"image": file.read_bytes()}
                 requests.post(f"{address}/extract", form, files=upload).raise_for_status()
@@ -114,12 +122,12 @@ def _served(turn: Turn, model: Path, files: list[Path]) -> None:
             server.terminate()
 
 
-def rows(places: Places) -> Iterator[Row]:
-    files, totals = sorted((places.data / "mnre/images").iterdir())[-_PICTURES:], Counter()
+def rows(folders: Folders) -> Iterator[Row]:
+    files, totals = sorted((folders.data / "mnre/images").iterdir())[-_PICTURES:], Counter()
     for stage in TIMED:
-        lower = {"int8": recipe_of(stage, precision="int8")} if stage in _NOT_IN_8_BITS else {}
+        lower = {"int8": spec_of(stage, precision="int8")} if stage in _NOT_IN_8_BITS else {}
         parts = [files[n::3] for n in range(3)] if stage in ("regions", "grids", "vit") else [files]
-        seconds = race({"default": recipe_of(stage)} | lower, parts, "cpu")
+        seconds = race({"default": spec_of(stage)} | lower, parts, "cpu")
         totals.update({"int8": seconds["default"]} | seconds)
         yield Row(
             f"`{stage}`, per picture", seconds["default"], "s", "a plain loop", seconds["plain"]
@@ -128,11 +136,11 @@ def rows(places: Places) -> Iterator[Row]:
             yield Row("the same at `int8`", seconds["int8"], "s", "a plain loop", seconds["plain"])
     yield Row("all five stages", totals["default"], "s", "the plain loops", totals["plain"])
     yield Row("the same, all at `int8`", totals["int8"], "s", "the plain loops", totals["plain"])
-    project = places.work / "pictures"
+    project = folders.work / "pictures"
     yield Row("features per picture", alone(_small_project, project, files[:3]), "KiB")
     served = files[-_SERVED:]
     steps = in_turns(
         {"ours": (_served, project / layout.MODEL, served), "plain": (_all_plain, served)}
     )
-    own, theirs = (statistics.median(seconds for _, seconds in one) for one in steps.values())
-    yield Row("one post with a new picture through `serve`", own, "s", "the plain loops", theirs)
+    median, theirs = (statistics.median(seconds for _, seconds in one) for one in steps.values())
+    yield Row("one post with a new picture through `serve`", median, "s", "the plain loops", theirs)

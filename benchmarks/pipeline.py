@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sidelight.app.project import init_project
+from sidelight.app.project.init import init_project
 from sidelight.corpus.post import Entity, Post, write_posts
 
-from .harness import Places, Row, alone, cost_of
+from .harness import Folders, Row, alone, cost_of
 
 
 def _tiny_models(folder: Path) -> dict[str, Any]:
@@ -25,14 +25,14 @@ def _tiny_models(folder: Path) -> dict[str, Any]:
     return write_models(folder, vit_layers=2)
 
 
-def tiny_models(places: Places) -> dict[str, Any]:
+def tiny_models(folders: Folders) -> dict[str, Any]:
     plain = {f"{stage}.precision": "float32" for stage in ("grids", "vit")}
-    return alone(_tiny_models, places.work / "tiny") | plain | {"train.epochs": 1}
+    return alone(_tiny_models, folders.work / "tiny") | plain | {"train.epochs": 1}
 
 
-def tiny_project(places: Places, count: int, models: dict[str, Any]) -> Path:
+def tiny_project(folders: Folders, count: int, models: dict[str, Any]) -> Path:
     """`both`, on that many posts with a picture of their own each."""
-    project, pictures = places.work / "many", places.work / "noise"
+    project, pictures = folders.work / "many", folders.work / "noise"
     shutil.rmtree(project, ignore_errors=True)
     pictures.mkdir(exist_ok=True)
     for n in range(count):
@@ -49,10 +49,10 @@ def tiny_project(places: Places, count: int, models: dict[str, Any]) -> Path:
     return project
 
 
-def rows(places: Places) -> Iterator[Row]:
-    project = tiny_project(places, 10_000, tiny_models(places))
+def rows(folders: Folders) -> Iterator[Row]:
+    project = tiny_project(folders, 10_000, tiny_models(folders))
     variables = {
-        "SIDELIGHT_CACHE": str(places.work / "cache"),
+        "SIDELIGHT_CACHE": str(folders.work / "cache"),
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
     }
     costs = [cost_of([sys.executable, "-m", "dvc", "repro"], project, variables) for _ in range(4)]

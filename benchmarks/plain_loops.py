@@ -10,10 +10,10 @@ import transformers as tf
 from PIL import Image
 from timm.data import create_transform
 
-from sidelight.features.record import View
-from sidelight.features.settings import CaptionsSettings
+from sidelight.features.extractors.captions import Captions
+from sidelight.features.record import ImageInput
 
-Loop = Callable[[View], Any]
+Loop = Callable[[ImageInput], Any]
 
 
 def plain_loop(stage: str, folder: Path, device: str) -> Loop:
@@ -21,7 +21,7 @@ def plain_loop(stage: str, folder: Path, device: str) -> Loop:
         return kind.from_pretrained(folder, dtype=torch.float32).to(device).eval()
 
     if stage == "captions":
-        model, settings = load(tf.AutoModelForImageTextToText), CaptionsSettings()
+        model, settings = load(tf.AutoModelForImageTextToText), Captions()
         # Left to itself it reads 17 tiles, which would make this a straw man.
         processor: Any = tf.AutoProcessor.from_pretrained(folder, do_image_splitting=False)
         content = [{"type": "image"}, {"type": "text", "text": settings.prompt}]
@@ -29,8 +29,8 @@ def plain_loop(stage: str, folder: Path, device: str) -> Loop:
             [{"role": "user", "content": content}], add_generation_prompt=True
         )
 
-        def loop(view: View) -> Any:
-            inputs = processor(text=prompt, images=[view.picture], return_tensors="pt").to(device)
+        def loop(picture: ImageInput) -> Any:
+            inputs = processor(text=prompt, images=[picture.image], return_tensors="pt").to(device)
             return processor.batch_decode(
                 model.generate(**inputs, max_new_tokens=settings.max_tokens)
             )
@@ -41,15 +41,17 @@ def plain_loop(stage: str, folder: Path, device: str) -> Loop:
             tf.AutoImageProcessor.from_pretrained(folder),
         )
 
-        def loop(view: View) -> Any:
-            output = model(**processor(images=view.picture, return_tensors="pt").to(device))
+        def loop(picture: ImageInput) -> Any:
+            output = model(**processor(images=picture.image, return_tensors="pt").to(device))
             return processor.post_process_object_detection(output)[0]["boxes"].cpu()
 
     elif stage == "vit":
         model, processor = load(tf.AutoModel), tf.AutoImageProcessor.from_pretrained(folder)
 
-        def loop(view: View) -> Any:
-            inputs = processor(images=[view.picture, *view.crops()], return_tensors="pt").to(device)
+        def loop(picture: ImageInput) -> Any:
+            inputs = processor(images=[picture.image, *picture.crops()], return_tensors="pt").to(
+                device
+            )
             states = model(**inputs, output_hidden_states=True).hidden_states
             return torch.stack([state.mean(dim=1) for state in states[1:]]).cpu()
 
@@ -62,20 +64,24 @@ def plain_loop(stage: str, folder: Path, device: str) -> Loop:
             {"num_classes": 0},
             {"features_only": True, "output_stride": 8, "out_indices": [3]},
         ]
-        whole, dilated = (timm.create_model(name, True, **own).to(device).eval() for own in options)
+        whole, dilated = (
+            timm.create_model(name, True, **chosen).to(device).eval() for chosen in options
+        )
 
-        def loop(view: View) -> Any:
-            pixels: Any = transform(view.picture)
+        def loop(picture: ImageInput) -> Any:
+            pixels: Any = transform(picture.image)
             return whole(pixels[None].to(device)).cpu(), dilated(pixels[None].to(device))[0].cpu()
 
     else:
         model, processor = load(tf.AutoModel), tf.AutoTokenizer.from_pretrained(folder)
 
-        def loop(view: Any) -> Any:
-            return model(**processor(view, return_tensors="pt").to(device)).last_hidden_state.cpu()
+        def loop(picture: Any) -> Any:
+            return model(
+                **processor(picture, return_tensors="pt").to(device)
+            ).last_hidden_state.cpu()
 
     return torch.inference_mode()(loop)
 
 
-def plain_view(file: Path, boxes: Any) -> View:
-    return View(Image.open(file).convert("RGB"), boxes)
+def plain_input(file: Path, boxes: Any) -> ImageInput:
+    return ImageInput(Image.open(file).convert("RGB"), {"regions": {"boxes": boxes}})

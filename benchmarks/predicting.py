@@ -10,21 +10,21 @@ import torch
 import transformers as tf
 
 from sidelight import load
-from sidelight.app.process import tune_process
-from sidelight.app.project import init_project
-from sidelight.batching.model import Model
+from sidelight.app.cli.process import tune_process
+from sidelight.app.project.init import init_project
 from sidelight.batching.pictures import PictureTable
-from sidelight.batching.predict import Predictor
 from sidelight.corpus.post import Post, write_posts
 from sidelight.corpus.readers import read_posts
 from sidelight.evaluation.control import items_by_task
 from sidelight.evaluation.scores import score
-from sidelight.features.visuals import FeatureFiles
+from sidelight.inference.model import Model
+from sidelight.inference.predictor import Predictor
 from sidelight.stages import layout
-from sidelight.stages.inputs import load_split
-from sidelight.stages.run import STAGES
+from sidelight.stages.inputs import load_split, open_features
+from sidelight.stages.params import load_params
+from sidelight.stages.pipeline import STAGES
 
-from .harness import ENCODER, SIDELIGHT, Places, Row, cost_of, seconds_each
+from .harness import ENCODER, SIDELIGHT, Folders, Row, cost_of, seconds_each
 from .turns import Turn, in_turns, rate
 
 _CPU = torch.device("cpu")
@@ -32,12 +32,12 @@ _ALONE = 40
 _THIRDS = (slice(241), slice(241, 482), slice(482, None))
 
 
-def _trained(places: Places) -> Path:
+def _trained(folders: Folders) -> Path:
     """VDAIN on Twitter-2017's captions. It is trained once, and kept."""
-    project = places.work / "tweets"
+    project = folders.work / "tweets"
     if not project.exists():
-        files = places.corpus("twitter2017") | {
-            "captions.file": places.data / "twitter2017/BLIP2_17.txt"
+        files = folders.corpus("twitter2017") | {
+            "captions.file": folders.data / "twitter2017/BLIP2_17.txt"
         }
         init_project(project, preset="vdain", files=files, overrides={"train.epochs": 3})
     if not (project / layout.MODEL / "model.json").exists():
@@ -84,8 +84,8 @@ def _from_features(turn: Turn, project: Path, folder: Path, result: Path) -> Non
     tune_process()
     os.chdir(project)
     model = Model.load(folder, _CPU)
-    features = FeatureFiles(layout.ARTIFACTS, model.extractors)
-    predictor = Predictor(model, PictureTable.of_files(features, model.network.widths, _CPU))
+    features = open_features(load_params(layout.PARAMS), model.extractors)
+    predictor = Predictor(model, PictureTable.of_stores(features, model.network.widths, _CPU))
     (posts, keys), found = load_split("test", features), []
     predictor(posts[:8], keys[:8])
     turn(0)
@@ -95,38 +95,40 @@ def _from_features(turn: Turn, project: Path, folder: Path, result: Path) -> Non
     result.write_text(f"{100 * score(*items_by_task(posts, found)['entities'])['f1']:.2f}")
 
 
-def rows(places: Places) -> Iterator[Row]:
-    project, exported = _trained(places), places.work / "exported"
+def rows(folders: Folders) -> Iterator[Row]:
+    project, exported = _trained(folders), folders.work / "exported"
     plain = project / layout.MODEL
     shutil.rmtree(exported, ignore_errors=True)
     yield Row(
         "`sidelight export`", cost_of([*SIDELIGHT, "export", plain, exported], project).seconds, "s"
     )
     tweets, older, paintings = (
-        [post.text for post in read_posts(places.corpus(name)[f"corpus.{split}"])]
+        [post.text for post in read_posts(folders.corpus(name)[f"corpus.{split}"])]
         for name, split in (("twitter2017", "test"), ("twitter2015", "dev"), ("paintings", "dev"))
     )
     singles = [[text] for text in tweets[:_ALONE]]
     workloads = [*(tweets[part] for part in _THIRDS), older[:256], paintings[:8], *singles]
-    folders = {"exported": exported, "not exported": plain}
+    models = {"exported": exported, "not exported": plain}
     steps = in_turns(
         {"pipeline": (_pipeline, plain, workloads), "api": (_api, exported, workloads)}
         | {
-            name: (_from_features, project, own, places.work / f"{name}.f1")
-            for name, own in folders.items()
+            name: (_from_features, project, folder, folders.work / f"{name}.f1")
+            for name, folder in models.items()
         }
     )
     parts = {"Twitter-2017": slice(3), "Twitter-2015": slice(3, 4), "paintings": slice(4, 5)}
     for name, part in (parts | {"one post at a time": slice(5, None)}).items():
-        own, theirs = rate(steps["api"][part]), rate(steps["pipeline"][part])
-        yield Row(f"exported, from text, in Python: {name}", own, "posts/s", "the pipeline", theirs)
-    for name in folders:
-        work = f"{name}, from cached features: F1 {(places.work / f'{name}.f1').read_text()}"
+        ours, theirs = rate(steps["api"][part]), rate(steps["pipeline"][part])
+        yield Row(
+            f"exported, from text, in Python: {name}", ours, "posts/s", "the pipeline", theirs
+        )
+    for name in models:
+        work = f"{name}, from cached features: F1 {(folders.work / f'{name}.f1').read_text()}"
         yield Row(work, rate(steps[name]), "posts/s", "the pipeline", rate(steps["pipeline"][:3]))
     for texts in (tweets[:1], tweets):
-        write_posts(places.work / "texts.jsonl", map(Post, texts))
+        write_posts(folders.work / "texts.jsonl", map(Post, texts))
         cost = cost_of(
-            [*SIDELIGHT, "predict", exported, "--input", places.work / "texts.jsonl"], project
+            [*SIDELIGHT, "predict", exported, "--input", folders.work / "texts.jsonl"], project
         )
         yield Row(
             f"`sidelight predict`, exported, from start to end; posts: {len(texts)}",

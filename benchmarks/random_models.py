@@ -56,8 +56,8 @@ def write_random_models(root: Path) -> dict[str, Path]:
     # Without trained norms, a ResNet's activations outgrow half precision.
     for name, weight in parts["regions"][0].model.backbone.named_parameters():
         weight.data *= 0.5 if "convolution" in name else 1
-    for name, own in parts.items():
-        for part in own:
+    for name, model_parts in parts.items():
+        for part in model_parts:
             part.save_pretrained(root / name)
     (root / "grids").mkdir()
     model = timm.create_model("resnet50")

@@ -3,9 +3,9 @@
 import shutil
 from collections.abc import Iterator
 
-from sidelight.stages.run import STAGES
+from sidelight.stages.pipeline import STAGES
 
-from .harness import SIDELIGHT, Places, Row, alone, cost_of
+from .harness import SIDELIGHT, Folders, Row, alone, cost_of
 from .pipeline import tiny_models, tiny_project
 from .synthetic import synthetic_project
 
@@ -14,11 +14,11 @@ _SMALL, _LARGE = 5_000, 50_000
 _ALLOWED = 9 * 2**28
 
 
-def rows(places: Places) -> Iterator[Row]:
-    models, cache, costs = tiny_models(places), places.work / "cache", {}
+def rows(folders: Folders) -> Iterator[Row]:
+    models, cache, costs = tiny_models(folders), folders.work / "cache", {}
     for count in (_SMALL, _LARGE):
         shutil.rmtree(cache, ignore_errors=True)
-        project = tiny_project(places, count, models)
+        project = tiny_project(folders, count, models)
         for stage in STAGES:
             command = [*SIDELIGHT, "stage", stage]
             costs[stage, count] = cost_of(command, project, {"SIDELIGHT_CACHE": str(cache)})
@@ -31,10 +31,10 @@ def rows(places: Places) -> Iterator[Row]:
         )
 
     changes = {"model.encoder": models["model.encoder"], "train.epochs": 1, "train.batch_size": 4}
-    files = places.corpus("twitter2015")
-    project = alone(synthetic_project, places.work / "training", "both", files, changes)
+    files = folders.corpus("twitter2015")
+    project = alone(synthetic_project, folders.work / "training", "both", files, changes)
     limit = f"import resource as r; r.setrlimit(r.RLIMIT_DATA, [{_ALLOWED}] * 2); "
     cost = cost_of([*SIDELIGHT[:-1], limit + SIDELIGHT[-1], "stage", "train"], project)
-    size = sum(file.stat().st_size for file in project.glob("artifacts/*.h5")) / 2**30
+    size = sum(file.stat().st_size for file in project.glob("artifacts/features/*/*.h5")) / 2**30
     work = f"`train` on {size:.1f} GiB of features, allowed {_ALLOWED / 2**30} GiB: its peak"
     yield Row(work, cost.mebibytes / 1024, "GiB")

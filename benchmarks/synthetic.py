@@ -3,19 +3,21 @@
 import contextlib
 import shutil
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sidelight.app.project import init_project
-from sidelight.corpus.catalogue import Catalogue
-from sidelight.corpus.files import digest
-from sidelight.features.extractors import Recipe
+from sidelight.app.project.init import init_project
+from sidelight.corpus.hashing import digest
+from sidelight.corpus.picture_manifest import PictureManifest
 from sidelight.features.record import Record, text_record
+from sidelight.features.registry import BUILT_IN
 from sidelight.features.store import write_store
-from sidelight.features.visuals import STAGES, caption_key
 from sidelight.stages import layout
+from sidelight.stages.inputs import header_of, upstream_stores
+from sidelight.stages.needs import needed_stages
 from sidelight.stages.params import load_params
 from sidelight.stages.run import run_stage
 
@@ -38,7 +40,7 @@ def random_record(stage: str, key: str) -> Record:
         case "vit":
             return {"layers": normal(4, 12, 768)}
         case "caption_vectors":
-            return {"vectors": normal(3 if key in map(caption_key, CROPS) else 20, 768)}
+            return {"vectors": normal(3 if key in map(digest, CROPS) else 20, 768)}
         case _:
             return text_record([key] if stage == "captions" else CROPS)
 
@@ -52,18 +54,16 @@ def synthetic_project(
     with contextlib.chdir(folder):
         run_stage("sources")
         run_stage("prepare")
-        names = Catalogue.load(layout.PICTURES).names
-        catalogue = Catalogue({digest(key): own for key, own in names.items()})
-        catalogue.save(layout.PICTURES)
-        params, pictures = load_params(layout.PARAMS), catalogue.with_pixels
-        for stage in STAGES:
-            keys = pictures if params.is_on(stage) else []
-            if keys and stage == "caption_vectors":
-                keys = [caption_key(text) for text in (*pictures, *CROPS)]
-            origin = Recipe(stage, getattr(params, stage), None, None).origin
-            write_store(
-                layout.features(stage), origin, keys, (random_record(stage, k) for k in keys)
-            )
+        names = PictureManifest.load(layout.PICTURES).names
+        manifest = PictureManifest({digest(key): spellings for key, spellings in names.items()})
+        manifest.save(layout.PICTURES)
+        params, pictures = load_params(layout.PARAMS), manifest.with_pixels
+        for name in BUILT_IN:
+            keys = pictures if name in needed_stages(params) and name != "thumbnails" else []
+            if keys and name == "caption_vectors":
+                keys = [digest(text) for text in (*pictures, *CROPS)]
+            header = header_of(name, params, upstream_stores(params.feature(name), params))
+            write_store(layout.features(name), header, keys, partial(random_record, name))
         run_stage("words")
         run_stage("bank")
     return folder

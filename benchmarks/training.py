@@ -9,15 +9,14 @@ from typing import Any
 
 import torch
 
-from sidelight.app.process import tune_process
+from sidelight.app.cli.process import tune_process
 from sidelight.corpus.readers import read_posts
 from sidelight.stages import layout
 from sidelight.stages.params import load_params
-from sidelight.stages.train import new_trainer
-from sidelight.training.assembly import open_features
+from sidelight.stages.train import model_features, new_trainer
 
 from . import peers
-from .harness import ENCODER, Places, Row
+from .harness import ENCODER, Folders, Row
 from .synthetic import synthetic_project
 from .turns import Turn, in_turns, rate
 
@@ -27,18 +26,18 @@ _MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 
 
 def _sidelight(
-    turn: Turn, places: Places, corpus: str, preset: str, encoder: str, size: int, steps: int
+    turn: Turn, folders: Folders, corpus: str, preset: str, encoder: str, size: int, steps: int
 ) -> None:
     tune_process()
     as_the_peers = {"train.precision": "float32", "train.adversarial": 0}
     changes = {"model.encoder": encoder, "train.batch_size": size} | as_the_peers
-    os.chdir(synthetic_project(places.work / preset, preset, places.corpus(corpus), changes))
+    os.chdir(synthetic_project(folders.work / preset, preset, folders.corpus(corpus), changes))
     params = load_params(layout.PARAMS)
-    features = open_features(layout.ARTIFACTS, params.model)
+    features = model_features(params)
     trainer = new_trainer(params, features, torch.device("cpu"))
     trainer.model.network.train()
     # A batch holds posts of like length, so a fair sample is spread evenly over the lengths.
-    batches = sorted(trainer.batches(1), key=lambda own: sum(e.passage.tokens for e in own))
+    batches = sorted(trainer.batches(1), key=lambda batch: sum(e.passage.tokens for e in batch))
     sample = [batches[int((n + 0.5) * len(batches) / steps)] for n in range(steps)]
     for batch in sample[-peers.WARM_UP :]:
         trainer.step(batch)
@@ -58,9 +57,9 @@ def _flair(turn: Turn, file: Path) -> None:
             print(file=flair.stdin, flush=True)
 
 
-def rows(places: Places) -> Iterator[Row]:
+def rows(folders: Folders) -> Iterator[Row]:
     def file(corpus: str) -> Path:
-        return places.corpus(corpus)["corpus.train"]
+        return folders.corpus(corpus)["corpus.train"]
 
     def race(
         corpus: str,
@@ -71,15 +70,18 @@ def rows(places: Places) -> Iterator[Row]:
         **more: Any,
     ) -> dict[str, float]:
         contenders = {
-            "text": (_sidelight, places, corpus, "text", encoder, size, steps),
+            "text": (_sidelight, folders, corpus, "text", encoder, size, steps),
             "peer": (peer, encoder, file(corpus), size, steps),
         }
-        return {name: rate(own) for name, own in in_turns(contenders | more).items()}
+        return {name: rate(timed) for name, timed in in_turns(contenders | more).items()}
 
     tweets = race(
         "twitter2017",
         peers.trainer,
-        **{own: (_sidelight, places, "twitter2017", own, ENCODER, 16, _STEPS) for own in _PICTURED},
+        **{
+            preset: (_sidelight, folders, "twitter2017", preset, ENCODER, 16, _STEPS)
+            for preset in _PICTURED
+        },
         flair=(_flair, file("twitter2017")),
         recipe=(peers.fields_recipe, ENCODER, file("twitter2017"), 4),
     )
@@ -91,10 +93,10 @@ def rows(places: Places) -> Iterator[Row]:
         yield Row(f"training `{preset}`", tweets[preset], "posts/s", "our `text`", tweets["text"])
         yield Row("the same", tweets[preset], "posts/s", "the field's recipe", tweets["recipe"])
 
-    posts, (own, theirs) = read_posts(file("mnre")), race("mnre", peers.marker_trainer).values()
-    own *= sum(len(post.relations) for post in posts) / len(posts)
-    yield Row("training relations, MNRE", own, "pairs/s", "`Trainer`, a pass per pair", theirs)
-    own, theirs = race("twitter2015", peers.trainer).values()
-    yield Row("training `text`, Twitter-2015", own, "posts/s", "`Trainer`", theirs)
-    own, theirs = race("paintings", peers.trainer, _MULTILINGUAL, 4, 6).values()
-    yield Row("training `text`, paintings (mBERT, batch 4)", own, "posts/s", "`Trainer`", theirs)
+    posts, (ours, theirs) = read_posts(file("mnre")), race("mnre", peers.marker_trainer).values()
+    ours *= sum(len(post.relations) for post in posts) / len(posts)
+    yield Row("training relations, MNRE", ours, "pairs/s", "`Trainer`, a pass per pair", theirs)
+    ours, theirs = race("twitter2015", peers.trainer).values()
+    yield Row("training `text`, Twitter-2015", ours, "posts/s", "`Trainer`", theirs)
+    ours, theirs = race("paintings", peers.trainer, _MULTILINGUAL, 4, 6).values()
+    yield Row("training `text`, paintings (mBERT, batch 4)", ours, "posts/s", "`Trainer`", theirs)

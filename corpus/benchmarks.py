@@ -9,9 +9,10 @@ from urllib.parse import quote
 
 from tqdm import tqdm
 
+from .atomic import write_text
+from .cache_folder import cache_folder
 from .download import NotAtSource, download
 from .errors import SidelightError
-from .files import cache_folder, write_text
 from .readers import read_posts
 from .settings import CorpusSettings
 
@@ -101,19 +102,19 @@ def locate(settings: CorpusSettings, *, pictures: bool) -> CorpusSettings:
     images = settings.images
     if images is None:
         # Written last, so it also says that every picture has been asked for.
-        missing, own = folder / "missing.txt", folder / "images"
+        missing, cached = folder / "missing.txt", folder / "images"
         if pictures and benchmark.pictures and not missing.exists():
-            names = {post.image or "" for file in splits.values() for post in read_posts(file)}
-            absent = _download_pictures(benchmark.pictures, sorted(names - {""}), own)
+            names = {n for file in splits.values() for p in read_posts(file) for n in p.images}
+            absent = _download_pictures(benchmark.pictures, sorted(names), cached)
             write_text(missing, "".join(f"{name}\n" for name in absent))
             log.warning("%d pictures are missing at the source; see %s.", len(absent), missing)
-        if missing.exists() or (benchmark.pictures is None and own.is_dir()):
-            images = str(own)
+        if missing.exists() or (benchmark.pictures is None and cached.is_dir()):
+            images = str(cached)
         elif pictures:
             raise SidelightError(
                 "MNRE's pictures cannot be downloaded by a program. Follow the link in "
                 f"https://github.com/thecharm/MNRE/blob/{_MNRE}/mnre_image/README.md and unpack "
-                f"the whole pictures, not the object crops, into {own}, or set corpus.images to "
+                f"the whole pictures, not the object crops, into {cached}, or set corpus.images to "
                 "their folder. To do without them: `sidelight preset text`."
             )
     return CorpusSettings.model_validate(

@@ -15,14 +15,14 @@ class CaptionFile:
             lines = [line for line in numbered_lines(file, path) if line.text.strip()]
         for line in lines:
             parts = [part.strip() for part in re.split(r"\t| :", line.text, maxsplit=1)]
-            place = f"{path}, line {line.number}"
+            location = f"{path}, line {line.number}"
             if len(parts) != 2:
                 raise SidelightError(
-                    f"{place}: expected `name.jpg :caption`, or a name, a tab and a caption."
+                    f"{location}: expected `name.jpg :caption`, or a name, a tab and a caption."
                 )
             name, caption = parts
             if self._captions.setdefault(name, caption) != caption:
-                raise SidelightError(f"{place}: {name} has a second caption. Keep one.")
+                raise SidelightError(f"{location}: {name} has a second caption. Keep one.")
         self._index = NameIndex(self._captions)
 
     def find(self, name: str) -> str:

@@ -8,8 +8,8 @@ from math import comb
 
 from .captions import CaptionFile
 from .duplicates import normalised, shared_widely
+from .folder_manifest import FolderManifest
 from .post import UNRELATED, Post, lists_unrelated
-from .survey import Survey
 
 Splits = Mapping[str, Sequence[Post]]
 
@@ -31,51 +31,53 @@ def count_rows(splits: Splits) -> list[list[str]]:
     rows = {
         "posts": [len(posts) for posts in splits.values()],
         "with a picture named": [sum(bool(p.image) for p in posts) for posts in splits.values()],
-    } | {label: [own[label] for own in counts] for label in sorted(set().union(*counts))}
+    } | {label: [count[label] for count in counts] for label in sorted(set().union(*counts))}
     return [["", *splits], *([name, *map(str, numbers)] for name, numbers in rows.items())]
 
 
-def findings(splits: Splits, pictures: Survey, captions: CaptionFile | None = None) -> list[str]:
+def findings(
+    splits: Splits, pictures: FolderManifest, captions: CaptionFile | None = None
+) -> list[str]:
     """The first split is the one that is trained on."""
-    posts = [post for own in splits.values() for post in own]
+    posts = [post for split in splits.values() for post in split]
     named = {pictures.hashes[name]: name for name in sorted(pictures.hashes, reverse=True)}
 
-    def picture_of(post: Post) -> str | None:
+    def pictures_of(post: Post) -> tuple[str, ...]:
         """One name for all files with the same content."""
-        return named.get(pictures.hashes.get(post.image or "", ""), post.image)
+        return tuple(named.get(pictures.hashes.get(name, ""), name) for name in post.images)
 
     found = [
         f"{name}: {problem.rstrip('.')}. Its posts stay in, without a picture."
         for name, problem in pictures.problems.items()
     ]
-    found += _leaks(splits, "texts", lambda post: post.text, normalised)
-    found += _leaks(splits, "pictures", picture_of, str)
+    found += _leaks(splits, "texts", lambda post: [post.text], normalised)
+    found += _leaks(splits, "pictures", pictures_of, str)
     found += _absent_labels(splits)
-    found += _contradictions(posts, picture_of)
+    found += _contradictions(posts, pictures_of)
     found += _misspelt_labels(posts)
-    found += _placeholders("picture", [(picture_of(post), post.text) for post in posts])
+    found += _placeholders("picture", [(n, p.text) for p in posts for n in pictures_of(p)])
     if captions:
-        captioned = [(captions.find(n), n) for n in sorted({p.image for p in posts if p.image})]
+        captioned = [(captions.find(n), n) for n in sorted({n for p in posts for n in p.images})]
         found += _placeholders("caption", captioned)
         if without := [name for caption, name in captioned if not caption]:
             found.append(f"{len(without)} pictures have no caption, such as {without[0]}.")
-    for name, own in splits.items():
-        found += _order_shortcut(name, own)
-        if lists_unrelated(own) and (unlisted := sum(map(_unlisted_pairs, own))):
+    for name, split in splits.items():
+        found += _order_shortcut(name, split)
+        if lists_unrelated(split) and (unlisted := sum(map(_unlisted_pairs, split))):
             found.append(
                 f"{name} lists unrelated pairs, so the {unlisted} pairs that it does not list are "
                 "unlabelled, and left out."
             )
-        if overlapping := sum(map(_has_overlap, own)):
+        if overlapping := sum(map(_has_overlap, split)):
             found.append(f"{name}: {overlapping} posts have entities that overlap.")
     return found
 
 
 def _leaks(
-    splits: Splits, kind: str, value: Callable[[Post], str | None], key: Callable[[str], str]
+    splits: Splits, kind: str, values: Callable[[Post], Sequence[str]], key: Callable[[str], str]
 ) -> Iterator[str]:
     keyed = {
-        name: {key(found): found for found in map(value, posts) if found}
+        name: {key(found): found for post in posts for found in values(post) if found}
         for name, posts in splits.items()
     }
     for one, other in combinations(splits, 2):
@@ -98,10 +100,10 @@ def _absent_labels(splits: Splits) -> Iterator[str]:
             yield f"{name} has no {', no '.join(absent)}, so its scores say nothing of those."
 
 
-def _contradictions(posts: Sequence[Post], picture_of: Callable[[Post], object]) -> Iterator[str]:
+def _contradictions(posts: Sequence[Post], pictures_of: Callable[[Post], object]) -> Iterator[str]:
     labellings = defaultdict(set)
     for post in filter(lambda post: post.is_typed, posts):
-        labellings[post.text, picture_of(post)].add(frozenset(post.entities))
+        labellings[post.text, pictures_of(post)].add(frozenset(post.entities))
     if texts := [text for (text, _), found in labellings.items() if len(found) > 1]:
         yield f"{len(texts)} posts have copies with other entities, such as {texts[0]!r:.60}."
 
@@ -115,9 +117,9 @@ def _misspelt_labels(posts: Sequence[Post]) -> Iterator[str]:
     spellings = defaultdict(list)
     for label in sorted(label_counts(posts)):
         spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
-    for own in spellings.values():
-        if len(own) > 1:
-            yield f"The {' and the '.join(own)} are learnt as different labels. Spell them alike."
+    for labels in spellings.values():
+        if len(labels) > 1:
+            yield f"The {' and the '.join(labels)} are learnt as two labels. Spell them alike."
 
 
 def _placeholders(kind: str, uses: Sequence[tuple[str | None, str]]) -> Iterator[str]:

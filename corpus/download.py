@@ -12,7 +12,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from .errors import SidelightError
-from .files import hash_file
+from .hashing import hash_file
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from .errors import SidelightError
 
-_EXTENSIONS = {
+_EXTENSIONS = (
     ".jpg",
     ".jpeg",
     ".png",
@@ -24,9 +24,26 @@ _EXTENSIONS = {
     ".avif",
     ".heic",
     ".heif",
-}
+)
 _ADDRESS = re.compile(r"[A-Za-z]\w+://|/data/(upload|local-files)/")
 _UPLOAD = re.compile(r"/data/upload/(\d+/)?[0-9a-f]{8}-")
+
+
+# A name may hold commas and spaces, and an address semicolons, so these part only whole names.
+_AFTER_EXTENSION = "|".join(f"(?<={re.escape(extension)})" for extension in _EXTENSIONS)
+_SEPARATOR = rf"[|\n]|(?:{_AFTER_EXTENSION})[,;\s]+|[,;\s](?=https?://)"
+
+
+def split_names(cell: str) -> str | tuple[str, ...] | None:
+    """The picture, or the pictures, that one cell of a table names."""
+    cell = cell.strip()
+    if re.fullmatch(r"""\[\s*(["'].*["']\s*)?\]""", cell, re.DOTALL):  # As JSON or pandas write it.
+        names = [double or single for double, single in re.findall(r"\"([^\"]*)\"|'([^']*)'", cell)]
+    else:
+        names = re.split(_SEPARATOR + "|;" * (not _ADDRESS.match(cell)), cell, flags=re.IGNORECASE)
+        names = [name.strip(" \t\r,") for name in names] if len(names) > 1 else names
+    names = tuple(filter(None, names))
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .atomic import write_text
 from .errors import SidelightError
-from .files import write_text
 
 UNRELATED = "None"
-MAX_CHARACTERS = 500_000
+MAX_CHARACTERS, MAX_PICTURES = 500_000, 20
 _BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
 
 
@@ -51,12 +51,12 @@ class Post:
     """`extra` holds the fields that Sidelight does not use, which pass through unchanged.
 
     A post that is given no `entities` is unlabelled, and one given `()` is labelled with none.
-    The same holds for `relations`.
+    The same holds for `relations`. `image` is one picture's name, or several.
     """
 
     text: str
     id: str | int | None = None
-    image: str | None = None
+    image: str | tuple[str, ...] | None = None
     entities: tuple[Entity, ...] = UNLABELLED
     relations: tuple[Relation, ...] = UNLABELLED
     extra: Mapping[str, Any] = field(default_factory=dict)
@@ -69,6 +69,9 @@ class Post:
                 f"the text has {len(self.text):,} characters, and the limit is "
                 f"{MAX_CHARACTERS:,}. Split it into several posts."
             )
+        if isinstance(self.image, list):
+            object.__setattr__(self, "image", tuple(self.image))
+        check_picture_count(len(self.images))
         for entity in self.entities:
             if not 0 <= entity.start < entity.end <= len(self.text):
                 raise SidelightError(
@@ -80,7 +83,7 @@ class Post:
             if len(ends) < 2 or not all(0 <= end < len(self.entities) for end in ends):
                 raise SidelightError(
                     f"a relation joins entities {relation.head} and {relation.tail}, but head and "
-                    f"tail must be two different places among {len(self.entities)} entities, "
+                    f"tail must be two different indices among {len(self.entities)} entities, "
                     "counted from 0."
                 )
         for name in ("entities", "relations"):
@@ -95,6 +98,12 @@ class Post:
         if trimmed := text.strip(_BLANKS):
             text, start = trimmed, start + len(text) - len(text.lstrip(_BLANKS))
         return Entity(start, start + len(text), entity.label, entity.score, text)
+
+    @property
+    def images(self) -> tuple[str, ...]:
+        return (
+            (self.image,) if self.image and isinstance(self.image, str) else tuple(self.image or ())
+        )
 
     @property
     def is_typed(self) -> bool:
@@ -113,7 +122,7 @@ class Post:
         return cls(
             text=required(fields, "text", str),
             id=optional(fields, "id", str, int),
-            image=optional(fields, "image", str) or None,
+            image=_image(optional(fields, "image", str, list, tuple)),
             entities=UNLABELLED if entities is None else tuple(map(_entity, entities)),
             relations=UNLABELLED if relations is None else tuple(map(_relation, relations)),
             extra={key: value for key, value in fields.items() if key not in _OWN_FIELDS},
@@ -133,7 +142,7 @@ class Post:
         named = {
             "id": self.id,
             "text": self.text,
-            "image": self.image,
+            "image": list(self.image) if isinstance(self.image, tuple) else self.image,
             "entities": entities if self.entities_labelled else None,
             "relations": relations if self.relations_labelled else None,
         }
@@ -145,6 +154,19 @@ class Post:
 
 _OWN_FIELDS = {"id", "text", "image", "entities", "relations"}
 _KIND_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list"}
+
+
+def check_picture_count(count: int) -> None:
+    if count > MAX_PICTURES:
+        raise SidelightError(f"the post has {count} pictures, and the limit is {MAX_PICTURES}.")
+
+
+def _image(value: Any) -> str | tuple[str, ...] | None:
+    if isinstance(value, list | tuple):
+        if not all(name is None or type(name) in (str, int) for name in value):
+            raise SidelightError(f'"image" must be a name or a list of names, not {value!r:.40}.')
+        value = tuple(str(name) for name in value if name not in (None, ""))
+    return value or None
 
 
 def _entity(fields: Any) -> Entity:

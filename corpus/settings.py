@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from .readers import Reading
+from .readers.reading import Reading
 from .section import Section
 
 SPLITS = ("train", "dev", "test")

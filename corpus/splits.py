@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from .atomic import write_json
 from .duplicates import normalised, shared_widely
 from .errors import SidelightError
-from .files import digest, number_of, read_versioned, write_json
+from .hashing import digest, number_of
 from .post import Post
 from .settings import SPLITS, PrepareSettings
+from .versions import read_versioned
 
 VERSION = 1
 # A picture that stands with this many different texts is a placeholder, and joins none of them.
@@ -24,7 +26,7 @@ Assignment = dict[str, str]
 
 def complete_splits(
     given: Mapping[str, list[Post]],
-    picture_of: Callable[[Post], str | None],
+    pictures_of: Callable[[Post], Sequence[str]],
     settings: PrepareSettings,
     assignment: Assignment,
 ) -> dict[str, list[Post]]:
@@ -33,7 +35,8 @@ def complete_splits(
     if not missing:
         return dict(given)
     texts = [_text_hash(post, settings.seed) for post in given["train"]]
-    uses = list(zip(map(picture_of, given["train"]), texts, strict=True))
+    pairs = zip(given["train"], texts, strict=True)
+    uses = [(picture, text) for post, text in pairs for picture in (None, *pictures_of(post))]
     for groups in (_groups(uses), [[text] for text in set(texts)]):
         # If pictures tie nearly all posts together, only the texts are kept apart.
         chosen = _assign(groups, missing, settings.held_out, assignment)

@@ -25,14 +25,14 @@ def tags_to_spans(tags: Sequence[str]) -> list[Span]:
     """Reads BIO, IOB1, BIOES and BILOU. An inner tag that continues nothing starts an entity."""
     spans: list[Span] = []
     open_label = None
-    for place, tag in enumerate(tags):
+    for index, tag in enumerate(tags):
         if not is_tag(tag):
             raise SidelightError(f"{tag!r} is not a tag. Tags look like O, B-PER or I-PER.")
         kind, label = tag[0], tag[2:]
         if kind in "IEL" and label == open_label:
-            spans[-1] = Span(spans[-1].start, place + 1, label)
+            spans[-1] = Span(spans[-1].start, index + 1, label)
         elif kind != "O":
-            spans.append(Span(place, place + 1, label))
+            spans.append(Span(index, index + 1, label))
         open_label = label if kind in "BI" else None
     return spans
 

@@ -26,7 +26,7 @@ class Words:
 
     starts: list[int]
     ends: list[int]
-    spellings: list[str]
+    forms: list[str]
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -45,7 +45,7 @@ def split_words(text: str) -> Words:
         starts=[match.start() for match in matches],
         ends=[match.end() for match in matches],
         # A link's random letters would cost a dozen tokens and tell nothing.
-        spellings=["http" if match["link"] else _spelling(match[0]) for match in matches],
+        forms=["http" if match["link"] else _form(match[0]) for match in matches],
     )
 
 
@@ -54,6 +54,6 @@ def encodable(text: str) -> str:
     return text.encode("utf-8", "replace").decode()
 
 
-def _spelling(word: str) -> str:
+def _form(word: str) -> str:
     # A Mac may save é as e and an accent, which an encoder would read as another word.
     return word if word.isascii() else unicodedata.normalize("NFC", encodable(word))

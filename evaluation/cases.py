@@ -1,19 +1,23 @@
 """The posts that the report shows, as the JSON that its script draws."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
-from ..batching.predict import Prediction
+from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import Post
+from ..features.description import ImageDescription
+from ..features.record import Record
 from ..features.store import Store
-from ..features.visuals import FeatureFiles, Sighting
+from ..features.stores import FeatureStores
+from ..inference.predictor import Prediction
 from ..models.deha.pyramid import LEVELS
-from .control import Trial
+from .control import PictureControl
 from .scores import entity_items, relation_items
 
 # The report stays under 20 MB, with room for its tables.
@@ -22,41 +26,55 @@ _MOST_MATCHES = 8
 _RESNET_STRIDE = 8
 
 
-def choose_cases(trial: Trial, features: FeatureFiles, thumbnails: Store) -> list[dict[str, Any]]:
+def choose_cases(
+    control: PictureControl, features: FeatureStores, thumbnails: Store | None
+) -> list[dict[str, Any]]:
     """Errors and posts that the picture changed come first, in turns, and then the rest."""
-    right, blind = ([own.post for own in group] for group in (trial.right, trial.no_picture))
-    claims = [_claims(posts, trial) for posts in (list(trial.posts), right, blind)]
-    wrong = [p for p, (gold, own, _) in enumerate(zip(*claims, strict=True)) if own != gold]
-    changed = [p for p, (_, own, other) in enumerate(zip(*claims, strict=True)) if own != other]
-    turns = [place for pair in zip_longest(wrong, changed) for place in pair if place is not None]
-    cases, room = {}, BUDGET_BYTES
-    for place in list(dict.fromkeys([*turns, *range(len(right))]))[:MOST_POSTS]:
-        post, key = trial.posts[place], trial.keys[place]
-        seen = features.sighting(key) if key else None
-        jpeg = thumbnails.get(key)
+    right, without = ([p.post for p in group] for group in (control.right, control.no_picture))
+    gold, found, other = (_items(posts, control) for posts in (list(control.posts), right, without))
+    everything = range(len(right))
+    wrong, changed = ([n for n in everything if found[n] != items[n]] for items in (gold, other))
+    turns = [index for pair in zip_longest(wrong, changed) for index in pair if index is not None]
+    cases, budget = {}, BUDGET_BYTES
+    for index in list(dict.fromkeys([*turns, *everything]))[:MOST_POSTS]:
+        post, keys = control.posts[index], control.keys[index]
+        descriptions = list(map(features.describe, keys))
+        matches = list(_matches(control.right[index], keys, descriptions, features))
         case = {
             "text": post.text,
-            "name": " · ".join(str(part) for part in (post.id, post.image) if part is not None),
+            "name": " · ".join(str(part) for part in (post.id, *post.images) if part is not None),
             "gold": _labels(post),
-            "predicted": _labels(right[place]),
-            "wrong": claims[0][place] != claims[1][place],
-            "blind": _labels(blind[place]) if claims[1][place] != claims[2][place] else None,
-            "thumbnail": jpeg
-            and "data:image/jpeg;base64," + base64.b64encode(jpeg["jpeg"].tobytes()).decode(),
-            "seen": seen and asdict(seen),
-            "matches": list(_matches(trial.right[place], seen, features)) if seen else [],
+            "predicted": _labels(right[index]),
+            "wrong": found[index] != gold[index],
+            "no_picture": _labels(without[index]) if found[index] != other[index] else None,
+            "pictures": [
+                {
+                    "thumbnail": _data_url(thumbnails.get(key) if thumbnails else {}),
+                    "description": asdict(description),
+                    "matches": [match for matched, match in matches if matched == key],
+                }
+                for key, description in zip(keys, descriptions, strict=True)
+            ],
         }
-        if (size := len(htmlsafe_json_dumps(case))) <= room:
-            cases[place], room = case, room - size
-    return [cases[place] for place in sorted(cases)]
+        if (size := len(htmlsafe_json_dumps(case))) <= budget:
+            cases[index], budget = case, budget - size
+    return [cases[index] for index in sorted(cases)]
 
 
-def _claims(posts: list[Post], trial: Trial) -> list[set[Any]]:
+def _data_url(thumbnail: Record) -> str | None:
+    return (
+        "data:image/jpeg;base64," + base64.b64encode(thumbnail["jpeg"].data).decode()
+        if thumbnail
+        else None
+    )
+
+
+def _items(posts: list[Post], control: PictureControl) -> list[set[Any]]:
     """Only what the model has a head for."""
     nothing = [set[Any]()] * len(posts)
-    entities = entity_items(posts, trial.posts) if trial.right[0].found else nothing
-    relations = relation_items(posts, trial.posts) if trial.right[0].given else nothing
-    return [own | more for own, more in zip(entities, relations, strict=True)]
+    entities = entity_items(posts, control.posts) if control.right[0].found else nothing
+    relations = relation_items(posts, control.posts) if control.right[0].given else nothing
+    return list(map(set.union, entities, relations))
 
 
 def _labels(post: Post) -> dict[str, Any]:
@@ -64,17 +82,27 @@ def _labels(post: Post) -> dict[str, Any]:
     return {"entities": fields["entities"], "relations": fields["relations"]}
 
 
-def _matches(prediction: Prediction, seen: Sighting, features: FeatureFiles) -> Iterator[Any]:
-    entities = prediction.post.entities[:_MOST_MATCHES]
-    for entity, (level, place) in zip(entities, prediction.matches, strict=False):
-        if level < 0:
+def _matches(
+    prediction: Prediction,
+    keys: PictureKeys,
+    descriptions: Sequence[ImageDescription],
+    features: FeatureStores,
+) -> Iterator[tuple[str, Any]]:
+    """Where DEHA matched each entity's first word, with that picture's key."""
+    entities, grids = prediction.post.entities[:_MOST_MATCHES], features.stores.get("grids")
+    for entity, (level, index) in zip(entities, prediction.matches, strict=False):
+        if level < 0 or not grids:
             continue
+        with_pixels = [key for key in keys if key in grids]
         if LEVELS[level] == "scene":
-            name, edges = "the whole scene", [0, 0, 1, 1]
+            key, name, edges = with_pixels[index], "the whole scene", [0, 0, 1, 1]
         elif LEVELS[level] == "regions":
-            name, edges = f"region: {seen.boxes[place].label}", seen.boxes[place].edges
+            pairs = zip(keys, descriptions, strict=True)
+            key, box = [(key, box) for key, found in pairs for box in found.boxes][index]
+            name, edges = f"region: {box.label}", box.edges
         else:
-            side = features.origins["grids"]["settings"]["size"] // _RESNET_STRIDE
-            row, column = divmod(place, side)
-            name, edges = "a grid cell", [n / side for n in (column, row, column + 1, row + 1)]
-        yield {"word": entity.text, "level": name, "edges": edges}
+            side = grids.provenance["settings"]["size"] // _RESNET_STRIDE
+            picture, row, column = np.unravel_index(index, (len(with_pixels), side, side))
+            key, name = with_pixels[picture], "a grid cell"
+            edges = [float(n / side) for n in (column, row, column + 1, row + 1)]
+        yield key, {"word": entity.text, "level": name, "edges": edges}

@@ -5,49 +5,50 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..batching.predict import Prediction, Predictor
+from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import Post
-from .reliability import calibration_error, claims_by_task
+from ..inference.predictor import Prediction, Predictor
+from .reliability import calibration_error, scored_by_task
 from .scores import Items, direction_given, entity_items, gain_interval, relation_items, score
 from .settings import EvaluateSettings
 
 
 @dataclass(frozen=True)
-class Trial:
+class PictureControl:
     """One split's posts, and their predictions under each condition."""
 
     posts: Sequence[Post]
-    keys: Sequence[str | None]
+    keys: Sequence[PictureKeys]
     right: list[Prediction]
     shuffled: list[Prediction]
     no_picture: list[Prediction]
 
 
-def shuffle_pictures(keys: Sequence[str | None], seed: int) -> list[str | None]:
-    """Deal the pictures out again among the posts that have one. If it can, none keeps its own."""
+def shuffle_pictures(keys: Sequence[PictureKeys], seed: int) -> list[PictureKeys]:
+    """Shuffle the pictures among the posts that have any. If it can, none keeps its own."""
     generator = random.Random(seed)
-    places = [place for place, key in enumerate(keys) if key is not None]
+    indices = [index for index, key in enumerate(keys) if key]
     shuffled = list(keys)
-    for place, source in zip(places, generator.sample(places, len(places)), strict=True):
-        shuffled[place] = keys[source]
-    for place in places:
+    for index, source in zip(indices, generator.sample(indices, len(indices)), strict=True):
+        shuffled[index] = keys[source]
+    for index in indices:
         for _ in range(100):
-            if shuffled[place] != keys[place]:
+            if shuffled[index] != keys[index]:
                 break
-            other = generator.choice(places)
-            if keys[other] != shuffled[place] and shuffled[other] != keys[place]:
-                shuffled[place], shuffled[other] = shuffled[other], shuffled[place]
+            other = generator.choice(indices)
+            if keys[other] != shuffled[index] and shuffled[other] != keys[index]:
+                shuffled[index], shuffled[other] = shuffled[other], shuffled[index]
     return shuffled
 
 
-def run_trial(
-    predictor: Predictor, posts: Sequence[Post], keys: Sequence[str | None], seed: int
-) -> Trial:
+def run_control(
+    predictor: Predictor, posts: Sequence[Post], keys: Sequence[PictureKeys], seed: int
+) -> PictureControl:
     right = predictor(posts, keys)
     if not any(keys):
-        return Trial(posts, keys, right, right, right)
+        return PictureControl(posts, keys, right, right, right)
     shuffled = predictor(posts, shuffle_pictures(keys, seed))
-    return Trial(posts, keys, right, shuffled, predictor(posts, [None] * len(posts)))
+    return PictureControl(posts, keys, right, shuffled, predictor(posts, [()] * len(posts)))
 
 
 def items_by_task(
@@ -62,26 +63,30 @@ def items_by_task(
     return tasks
 
 
-def trial_metrics(trial: Trial, settings: EvaluateSettings) -> dict[str, dict[str, Any]]:
-    shuffled = items_by_task(trial.posts, trial.shuffled)
-    no_picture = items_by_task(trial.posts, trial.no_picture)
-    claims, metrics = claims_by_task(trial.posts, trial.right), {}
-    for task, (gold, right) in items_by_task(trial.posts, trial.right).items():
+def control_metrics(
+    control: PictureControl, settings: EvaluateSettings
+) -> dict[str, dict[str, Any]]:
+    shuffled = items_by_task(control.posts, control.shuffled)
+    no_picture = items_by_task(control.posts, control.no_picture)
+    scored, metrics = scored_by_task(control.posts, control.right), {}
+    for task, (gold, right) in items_by_task(control.posts, control.right).items():
         low, high = gain_interval(gold, right, shuffled[task][1], settings.resamples, settings.seed)
         metrics[task] = score(gold, right) | {
             "f1_shuffled": score(*shuffled[task])["f1"],
             "f1_no_picture": score(*no_picture[task])["f1"],
             "gain_low": low,
             "gain_high": high,
-            "calibration_error": calibration_error(claims[task]),
-            "posts": len(trial.posts),
-            "posts_with_picture": sum(map(bool, trial.keys)),
+            "calibration_error": calibration_error(scored[task]),
+            "posts": len(control.posts),
+            "posts_with_picture": sum(map(bool, control.keys)),
         }
     if "relations" in metrics:
-        accuracy, f1 = direction_given(trial.posts, [own.directed for own in trial.right])
-        found = [prediction.found for prediction in trial.right if prediction.found]
-        wanted = relation_items(trial.posts, trial.posts)
-        end_to_end = score(wanted, relation_items(found, trial.posts)) if found else {}
+        accuracy, f1 = direction_given(
+            control.posts, [prediction.directed for prediction in control.right]
+        )
+        found = [prediction.found for prediction in control.right if prediction.found]
+        wanted = relation_items(control.posts, control.posts)
+        end_to_end = score(wanted, relation_items(found, control.posts)) if found else {}
         metrics["relations"] |= {
             "accuracy": accuracy,
             "f1_direction_given": f1,

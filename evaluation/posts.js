@@ -34,8 +34,8 @@ function drawPost(post) {
     done = entity.end;
   }
   text.append(slice(done));
-  const end = (place) => {
-    const entity = post.entities[place];
+  const end = (index) => {
+    const entity = post.entities[index];
     return mark(slice(entity.start, entity.end), entity.label);
   };
   const arrows = post.relations
@@ -56,24 +56,28 @@ function overlay(className, edges, label) {
 }
 
 // `matches` are DEHA's: a word, the level that it chose, and where in the picture.
-function drawPicture(source, seen, matches = []) {
+function drawPicture(source, description, matches = []) {
   const figure = element("figure");
   if (source) {
     const picture = element("img");
     picture.src = source;
-    picture.alt = seen?.caption || "The post's picture";
-    const boxes = (seen?.boxes ?? []).map((box) => overlay("box", box.edges, withScore(box)));
+    picture.alt = description?.caption || "The post's picture";
+    const boxes = (description?.boxes ?? []).map((box) => overlay("box", box.edges, withScore(box)));
     boxes.reverse(); // The surest box goes on top.
-    const places = matches.map((match, place) => overlay("match", match.edges, `${place + 1}`));
-    figure.append(element("div", "frame", picture, ...boxes, ...places));
+    const marks = matches.map((match, index) => overlay("match", match.edges, `${index + 1}`));
+    figure.append(element("div", "frame", picture, ...boxes, ...marks));
   }
   const lines = [
-    seen?.caption,
-    ...(seen?.boxes ?? [])
+    description?.caption,
+    ...(description?.boxes ?? [])
       .filter((box) => box.caption && box.caption !== box.label)
       .map((box) => `${box.label}: ${box.caption}`),
-    ...matches.map((match, place) => `${place + 1}. ${match.word} → ${match.level}`),
+    ...matches.map((match, index) => `${index + 1}. ${match.word} → ${match.level}`),
   ].filter(Boolean);
   figure.append(element("figcaption", "", ...lines.map((line) => element("div", "", line))));
   return figure;
+}
+
+function pictureColumn(figures) {
+  return figures.length ? [element("div", "pictures", ...figures)] : [];
 }

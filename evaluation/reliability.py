@@ -1,43 +1,44 @@
-"""Whether scores mean what they say: of the claims that score 0.8, four in five should be right."""
+"""Calibration error: of the predictions that score 0.8, four in five should be right."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..batching.predict import Prediction
 from ..corpus.post import Post
+from ..inference.predictor import Prediction
 from .scores import entity_items, relation_items
 
-Claim = tuple[float, bool]
+# A prediction's score, and whether it is right.
+Scored = tuple[float, bool]
 _BINS = 10
 
 
-def claims_by_task(
+def scored_by_task(
     gold: Sequence[Post], predictions: Sequence[Prediction]
-) -> dict[str, list[Claim]]:
+) -> dict[str, list[Scored]]:
     """Each predicted item's score, and whether it is right. Relations use gold entities."""
-    claims: dict[str, list[Claim]] = {"entities": [], "relations": []}
+    scored: dict[str, list[Scored]] = {"entities": [], "relations": []}
     related = [prediction.given or post for prediction, post in zip(predictions, gold, strict=True)]
     truths = entity_items(gold, gold), relation_items(gold, gold), relation_items(related, gold)
-    for post, prediction, entities, relations, scored in zip(
+    for post, prediction, entities, relations, labelled in zip(
         gold, predictions, *truths, strict=True
     ):
         if prediction.found and post.is_typed:
-            claims["entities"] += [
+            scored["entities"] += [
                 (e.score or 0, (e.label, e.span) in entities) for e in prediction.found.entities
             ]
         if prediction.given:
             spans = [entity.span for entity in prediction.given.entities]
-            claims["relations"] += [
+            scored["relations"] += [
                 (r.score or 0, item in relations)
                 for r in prediction.given.relations
-                if (item := (r.label, spans[r.head], spans[r.tail])) in scored
+                if (item := (r.label, spans[r.head], spans[r.tail])) in labelled
             ]
-    return claims
+    return scored
 
 
-def calibration_error(claims: Sequence[Claim]) -> float | None:
-    """The expected calibration error, over bins of equal width. None without a claim."""
+def calibration_error(scored: Sequence[Scored]) -> float | None:
+    """The expected calibration error, over bins of equal width. None without a prediction."""
     excess: dict[int, float] = defaultdict(float)
-    for score, right in claims:
+    for score, right in scored:
         excess[min(int(score * _BINS), _BINS - 1)] += score - right
-    return sum(map(abs, excess.values())) / len(claims) if claims else None
+    return sum(map(abs, excess.values())) / len(scored) if scored else None

@@ -8,12 +8,13 @@ from typing import Any
 
 import torch
 
-from ..batching.predict import Predictor
+from ..corpus.picture_manifest import PictureKeys
 from ..corpus.words import encodable
 from ..features.store import Store
-from ..features.visuals import FeatureFiles
+from ..features.stores import FeatureStores
+from ..inference.predictor import Predictor
 from .cases import choose_cases
-from .control import Trial, items_by_task
+from .control import PictureControl, items_by_task
 from .pages import render_page
 from .scores import Items
 
@@ -29,35 +30,35 @@ class Table:
 
 
 def render_report(
-    trial: Trial,
+    control: PictureControl,
     metrics: dict[str, Any],
     history: dict[str, Any],
     *,
     predictor: Predictor,
-    features: FeatureFiles,
-    thumbnails: Store,
+    features: FeatureStores,
+    thumbnails: Store | None,
 ) -> str:
-    """`trial` is the test split's."""
+    """`control` is the test split's."""
     settings = predictor.network.settings
     parts = [
         Path(settings.encoder).name,
         *(p for p in (settings.prefix, settings.fusion) if p != "none"),
     ]
-    with_picture = sum(map(bool, trial.keys))
+    with_picture = sum(map(bool, control.keys))
     page = render_page(
         Path(__file__).with_name("report.html"),
-        about=f"{' + '.join(parts)}. {len(trial.posts)} test posts, {with_picture} with a picture. "
-        f"Features read: {', '.join(features.stores) or 'none'}.",
+        about=f"{' + '.join(parts)}. {len(control.posts)} test posts, {with_picture} with a "
+        f"picture. Features read: {', '.join(features.stores) or 'none'}.",
         metrics=metrics,
         has_pictures=with_picture > 0,
         confusions={
             task: confusions(*items)
-            for task, items in items_by_task(trial.posts, trial.right).items()
+            for task, items in items_by_task(control.posts, control.right).items()
         },
         curves=list(_curves(history)),
-        gates=_layer_gates(predictor, trial.keys),
-        posts=choose_cases(trial, features, thumbnails),
-        total=len(trial.posts),
+        gates=_layer_gates(predictor, control.keys),
+        posts=choose_cases(control, features, thumbnails),
+        total=len(control.posts),
     )
     return encodable(page)
 
@@ -65,13 +66,13 @@ def render_report(
 def confusions(gold: Sequence[Items], predicted: Sequence[Items]) -> Table:
     """Counts of the gold and the predicted label at the same place."""
     counts: Counter[tuple[str, str]] = Counter()
-    for truth, claims in zip(gold, predicted, strict=True):
-        counts.update((item[0], item[0]) for item in truth & claims)
+    for truth, found in zip(gold, predicted, strict=True):
+        counts.update((item[0], item[0]) for item in truth & found)
         others = defaultdict(list)
-        for label, *place in sorted(claims - truth):
-            others[tuple(place)].append(label)
-        for label, *place in sorted(truth - claims):
-            counts[label, others[tuple(place)].pop() if others[tuple(place)] else _NOTHING] += 1
+        for label, *spans in sorted(found - truth):
+            others[tuple(spans)].append(label)
+        for label, *spans in sorted(truth - found):
+            counts[label, others[tuple(spans)].pop() if others[tuple(spans)] else _NOTHING] += 1
         counts.update((_NOTHING, label) for labels in others.values() for label in labels)
     uses = Counter(label for pair in counts.elements() for label in pair if label != _NOTHING)
     labels = [*sorted(label for label, _ in uses.most_common(_MOST_LABELS)), _NOTHING]
@@ -103,9 +104,9 @@ def _curves(history: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 @torch.inference_mode()
-def _layer_gates(predictor: Predictor, keys: Sequence[str | None]) -> Table | None:
+def _layer_gates(predictor: Predictor, keys: Sequence[PictureKeys]) -> Table | None:
     network = predictor.network
-    distinct = sorted({key for key in keys if key})[:_PICTURES_FOR_GATES]
+    distinct = sorted(set(filter(None, keys)))[:_PICTURES_FOR_GATES]
     if not (network.prefix and distinct):
         return None
     pictures = network.centring(predictor.pictures.batch(distinct))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..corpus.post import UNRELATED, Post, lists_unrelated
 
-# What one post claims. Each item is a tuple that starts with its label.
+# One post's entities or relations. Each item is a tuple that starts with its label.
 Items = set[tuple[Any, ...]]
 
 
@@ -65,21 +65,21 @@ def direction_given(
             rows += [(p, UNRELATED) for p in combinations(order, 2) if frozenset(p) not in marked]
         answers += [(truth, labels.get(ends, UNRELATED)) for ends, truth in rows]
     right = sum(truth == answer != UNRELATED for truth, answer in answers)
-    claimed, wanted = (sum(row[side] != UNRELATED for row in answers) for side in (1, 0))
+    predictions, wanted = (sum(row[side] != UNRELATED for row in answers) for side in (1, 0))
     accuracy = sum(truth == answer for truth, answer in answers) / max(1, len(answers))
-    return accuracy, _ratios(right, claimed, wanted)["f1"]
+    return accuracy, _ratios(right, predictions, wanted)["f1"]
 
 
 def score(gold: Sequence[Items], predicted: Sequence[Items]) -> dict[str, Any]:
     wanted = Counter(item[0] for items in gold for item in items)
-    claimed = Counter(item[0] for items in predicted for item in items)
+    predictions = Counter(item[0] for items in predicted for item in items)
     right = Counter(
         i[0] for truth, items in zip(gold, predicted, strict=True) for i in truth & items
     )
-    return _ratios(right.total(), claimed.total(), wanted.total()) | {
+    return _ratios(right.total(), predictions.total(), wanted.total()) | {
         "by_label": {
-            label: _ratios(right[label], claimed[label], wanted[label])
-            for label in sorted(wanted | claimed)
+            label: _ratios(right[label], predictions[label], wanted[label])
+            for label in sorted(wanted | predictions)
         }
     }
 
@@ -101,10 +101,10 @@ def gain_interval(
     return float(low), float(high)
 
 
-def _ratios(right: int, claimed: int, wanted: int) -> dict[str, Any]:
+def _ratios(right: int, predictions: int, wanted: int) -> dict[str, Any]:
     return {
-        "precision": right / max(1, claimed),
+        "precision": right / max(1, predictions),
         "recall": right / max(1, wanted),
-        "f1": 2 * right / max(1, claimed + wanted),
+        "f1": 2 * right / max(1, predictions + wanted),
         "support": wanted,
     }

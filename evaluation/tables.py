@@ -32,20 +32,20 @@ def interval(scores: Mapping[str, Any]) -> str:
 
 def score_table(scores: Mapping[str, Any]) -> str:
     blocks = []
-    for task, own in scores.items():
+    for task, figures in scores.items():
         rows = [[task, "precision", "recall", "F1", "support"]] + [
             [
                 name,
                 *(percent(row[key]) for key in ("precision", "recall", "f1")),
                 str(row["support"]),
             ]
-            for name, row in [*own["by_label"].items(), ("all", own)]
+            for name, row in [*figures["by_label"].items(), ("all", figures)]
         ]
         blocks.append(format_table(rows))
-        if "f1_against" in own:
+        if "f1_against" in figures:
             blocks[-1] += (
-                f"\nF1 of the other: {percent(own['f1_against'])}. "
-                f"Gain: {100 * own['gain']:+.1f} (95% interval {interval(own)})."
+                f"\nF1 of the other: {percent(figures['f1_against'])}. "
+                f"Gain: {100 * figures['gain']:+.1f} (95% interval {interval(figures)})."
             )
     return "\n\n".join(blocks)
 

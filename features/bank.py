@@ -2,7 +2,7 @@
 
 The vectors are centred and of unit length, and they stay fixed: the text learns to project into
 their space, so the index is right throughout training. A JSON file beside the index gives the
-centre, and each row's picture and class. faiss is imported only where it is needed, and after
+centre, and each row's pictures and class. faiss is imported only where it is needed, and after
 torch, since the other order has crashed on macOS.
 """
 
@@ -18,9 +18,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..corpus.atomic import replacing, write_json
 from ..corpus.errors import SidelightError
-from ..corpus.files import hash_file, number_of, read_versioned, replacing, write_json
+from ..corpus.hashing import hash_file, number_of
 from ..corpus.post import UNRELATED, Post
+from ..corpus.versions import read_versioned
 from .store import Store
 
 VERSION = 1
@@ -33,15 +35,18 @@ def class_of(post: Post) -> str:
     return " ".join(sorted(types or {r.label for r in post.relations} - {UNRELATED}))
 
 
-def write_bank(path: Path, rows: Sequence[tuple[str, str]], grids: Store) -> None:
-    """`rows` are the distinct pairs of a training picture's key and a post's class."""
+def write_bank(path: Path, rows: Sequence[tuple[str, ...]], grids: Store | None) -> None:
+    """Each row holds the keys of a training post's pictures, and then the post's class."""
     import faiss
 
-    scenes = {key: (grids.get(key, "scene") or {})["scene"] for key, _ in rows}
+    scenes = {key: grids.get(key, "scene")["scene"] for *keys, _ in rows for key in keys if grids}
     centre = np.concatenate(list(scenes.values()) or [np.zeros((1, 1))]).mean(0, dtype=np.float32)
     index: Any = faiss.IndexFlatIP(len(centre))
-    for key, _ in rows:
-        index.add(F.normalize(torch.from_numpy(scenes[key] - centre), dim=1).numpy())
+    for *keys, _ in rows:
+        units = F.normalize(
+            torch.from_numpy(np.concatenate([scenes[key] for key in keys]) - centre)
+        )
+        index.add((units if len(keys) == 1 else F.normalize(units.mean(0, True))).numpy())
     with replacing(path) as scratch:
         faiss.write_index(index, str(scratch))
     about = {"version": VERSION, "index": hash_file(path), "rows": rows, "centre": centre.tolist()}
@@ -68,7 +73,8 @@ class Bank:
 
         index: Any = faiss.read_index(str(path))
         vectors = torch.from_numpy(index.reconstruct_n(0, index.ntotal))
-        pictures, classes = torch.tensor([list(map(number_of, row)) for row in about["rows"]]).T
+        numbers = [(number_of(keys), number_of(post_class)) for *keys, post_class in about["rows"]]
+        pictures, classes = torch.tensor(numbers).T
         tensors = [
             t.to(device) for t in (torch.tensor(about["centre"]), vectors, pictures, classes)
         ]

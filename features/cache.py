@@ -15,40 +15,41 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ..corpus.files import cache_folder, digest, replacing
-from .extractors import Recipe
+from ..corpus.atomic import replacing
+from ..corpus.cache_folder import cache_folder
 from .jobs import Job, compute_here
 from .record import Record
+from .spec import ExtractorSpec
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Where jobs are computed. Their `recipe` has the precision that their hardware uses."""
+    """Where jobs are computed. Their `spec` has the precision that their hardware uses."""
 
-    recipe: Recipe
+    spec: ExtractorSpec
     compute: Callable[[Sequence[Job]], Iterator[tuple[Job, Record]]]
 
 
 @contextmanager
-def open_workers(recipe: Recipe) -> Iterator[Workers]:
+def open_workers(spec: ExtractorSpec) -> Iterator[Workers]:
     if cluster := os.environ.get("SIDELIGHT_RAY"):
         from .cluster import connected
 
-        with connected(cluster, recipe) as (recipe, compute):
-            yield Workers(recipe, compute)
+        with connected(cluster, spec) as (spec, compute):
+            yield Workers(spec, compute)
     else:
-        load = cache(recipe.load)
+        load = cache(spec.load)
         yield Workers(
-            recipe.on_this_machine(), lambda jobs: compute_here(load(), jobs, recipe.batch_size)
+            spec.on_this_machine(), lambda jobs: compute_here(load(), jobs, spec.feature.batch_size)
         )
 
 
-def cached_records(workers: Workers, jobs: Sequence[Job]) -> Iterator[Record]:
-    """Compute what the cache lacks, then give each job's record. A full cache loads no model."""
-    recipe = workers.recipe
-    folder = cache_folder() / "features" / f"{recipe.stage}-{digest(recipe.identity)[:20]}"
+def cached_records(workers: Workers, jobs: Sequence[Job]) -> Callable[[Job], Record]:
+    """Compute what the cache lacks, and give its reader. A full cache loads no model."""
+    spec = workers.spec
+    folder = cache_folder() / "features" / spec.cache_key
 
     def path(job: Job) -> Path:
         return folder / job.content[:2] / f"{job.content}.npz"
@@ -58,13 +59,11 @@ def cached_records(workers: Workers, jobs: Sequence[Job]) -> Iterator[Record]:
         return _write(path(job), record)
 
     missing = [job for job in jobs if not path(job).exists()]
-    log.info("%s: %d cached, %d to compute", recipe.stage, len(jobs) - len(missing), len(missing))
+    log.info("%s: %d cached, %d to compute", spec.name, len(jobs) - len(missing), len(missing))
     if missing:
-        for job, record in tqdm(
-            workers.compute(missing), recipe.stage, len(missing), mininterval=1
-        ):
+        for job, record in tqdm(workers.compute(missing), spec.name, len(missing), mininterval=1):
             _write(path(job), record)
-    return (_read(path(job)) or again(job) for job in jobs)
+    return lambda job: _read(path(job)) or again(job)
 
 
 def _write(path: Path, record: Record) -> Record:

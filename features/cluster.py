@@ -5,6 +5,7 @@ no shared disk. Ray runs a dead worker's batches again.
 import logging
 import os
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,9 +16,11 @@ from unittest import mock
 import numpy as np
 
 from ..corpus.errors import SidelightError
-from .extractors import Recipe
+from ..corpus.plugins import plugin_files
 from .jobs import Job
 from .record import Extract, Record
+from .registry import plugin_name
+from .spec import ExtractorSpec
 
 # Ray holds a dataset's list of batches in memory, so a huge corpus goes as several.
 _BATCHES_PER_DATASET = 20_000
@@ -26,37 +29,43 @@ Rows = dict[str, np.ndarray]
 
 
 @contextmanager
-def connected(cluster: str, recipe: Recipe) -> Iterator[tuple[Recipe, Any]]:
+def connected(cluster: str, spec: ExtractorSpec) -> Iterator[tuple[ExtractorSpec, Any]]:
     """`cluster` is a number of local workers, or the address of a running cluster.
 
-    Gives the recipe with the precision that a worker uses, and the function that computes jobs.
+    Gives the spec with the precision that a worker uses, and the function that computes jobs.
     """
     with _connected(cluster) as ray:
-        gpu = recipe.device != "cpu" and ray.cluster_resources().get("GPU", 0) > 0
-        recipe = replace(recipe, weights=recipe.weights and recipe.weights.absolute())
-        recipe = ray.get(ray.remote(num_gpus=int(gpu), max_calls=1)(_settled).remote(recipe))
-        if isinstance(recipe, SidelightError):
-            raise recipe
-        yield recipe, partial(_compute, ray, cluster, recipe)
+        gpu = spec.device != "cpu" and ray.cluster_resources().get("GPU", 0) > 0
+        spec = replace(spec, weights=spec.weights and spec.weights.absolute())
+        if plugin := plugin_name(spec.feature):  # The workers need not have the user's files.
+            files = set(map(str, plugin_files(plugin, "The feature")))
+            for module in list(sys.modules.values()):
+                if getattr(module, "__dict__", {}).get("__file__") in files:
+                    ray.cloudpickle.register_pickle_by_value(module)
+        precision = ray.get(ray.remote(num_gpus=int(gpu), max_calls=1)(_precision).remote(spec))
+        if isinstance(precision, SidelightError):
+            raise precision
+        spec = replace(spec, precision=precision)
+        yield spec, partial(_compute, ray, cluster, spec)
 
 
-def _settled(recipe: Recipe) -> Recipe | SidelightError:
+def _precision(spec: ExtractorSpec) -> str | SidelightError | None:
     try:
-        return recipe.on_this_machine()
+        return spec.on_this_machine().precision
     except SidelightError as error:
         return error
 
 
 def _compute(
-    ray: Any, cluster: str, recipe: Recipe, jobs: Sequence[Job]
+    ray: Any, cluster: str, spec: ExtractorSpec, jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Record]]:
     resources = ray.cluster_resources()
     gpus, cpus = (
-        int(resources.get("GPU", 0)) * (recipe.device != "cpu"),
+        int(resources.get("GPU", 0)) * (spec.device != "cpu"),
         int(resources.get("CPU", 1)),
     )
     # A worker on a CPU may have one thread, and a stop loses the batch under way.
-    size = recipe.batch_size // (1 if gpus else 4)
+    size = max(1, spec.feature.batch_size // (1 if gpus else 4))
     starts = range(0, len(jobs), size)
     workers = min(len(starts), int(cluster) if cluster.isdecimal() else gpus or cpus)
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
@@ -71,7 +80,7 @@ def _compute(
             .map_batches(
                 _Worker,
                 batch_size=1,
-                fn_constructor_args=[recipe],
+                fn_constructor_args=[spec],
                 compute=ray.data.ActorPoolStrategy(size=workers),
                 num_gpus=min(1, gpus / workers),
                 num_cpus=0.9 * min(1, cpus / workers),  # The rest is for reading.
@@ -137,19 +146,19 @@ def _read(rows: Rows) -> Rows:
 
 
 class _Worker:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, spec: ExtractorSpec) -> None:
         @cache
         def load() -> Extract:
-            if (here := recipe.on_this_machine().precision) != recipe.precision:
+            if (here := spec.on_this_machine().precision) != spec.precision:
                 raise SidelightError(
-                    f"Of the cluster's workers, one computes in {recipe.precision} and another in "
-                    f"{here}. Set {recipe.stage}.precision to float32, so that they agree."
+                    f"Of the cluster's workers, one computes in {spec.precision} and another in "
+                    f"{here}. Set {spec.name}.precision to float32, so that they agree."
                 )
-            if recipe.weights is None or recipe.weights.exists():
-                return recipe.load()
-            return Recipe.from_origin(recipe.stage, recipe.origin, recipe.device).load()
+            if spec.weights is None or spec.weights.exists():
+                return spec.load()
+            return ExtractorSpec.resolve(spec.name, spec.feature, spec.revision, spec.device).load()
 
         self.load = load
 
     def __call__(self, rows: Rows) -> Rows:
-        return _each(rows, lambda batch: self.load()([decode(own) for decode, own in batch]))
+        return _each(rows, lambda batch: self.load()([decode(data) for decode, data in batch]))

@@ -1,4 +1,4 @@
-"""Faster layers for inference on an x86 CPU, on oneDNN.
+"""Faster layers for inference on an x86 CPU, on torch's private oneDNN operators.
 
 None of them lets a result depend on the rest of its batch, as torch's own products do. On
 torch 2.10, `PackedLinear`'s last bits still can.

@@ -8,107 +8,88 @@ from typing import Any
 
 from PIL import Image
 
-from ..corpus.errors import SidelightError
-from ..corpus.files import digest
-from .extractors import EXTRACTORS, Recipe
-from .record import Extract, Record, View, label_captions, text_record
-from .visuals import Sighting, Visuals, assemble, describe
+from ..corpus.hashing import digest
+from .declaration import TextFeature
+from .description import ImageDescription, describe
+from .inputs import PictureInputs, gather_inputs
+from .record import Extract, ImageInput, Record, text_record
+from .spec import ExtractorSpec, Provenance, feature_of
 from .weights import LOADING
-
-_PICTURE_STAGES = ("captions", "regions", "region_captions", "grids", "vit")
 
 
 @dataclass(frozen=True)
-class Shown:
-    """What comes with a post."""
+class NewPicture:
+    """Its pixels, its imported caption, or both."""
 
-    picture: Image.Image | None = None
+    image: Image.Image | None = None
     caption: str | None = None
 
 
 @dataclass(frozen=True)
-class Seen:
-    visuals: Visuals
-    sighting: Sighting
+class LiveFeatures:
+    inputs: PictureInputs
+    description: ImageDescription
 
 
 class LiveExtractors:
     """Loads each extractor when it is first needed. Models that share `loaded` share extractors."""
 
     def __init__(
-        self, origins: Mapping[str, dict[str, Any]], device: str, loaded: dict[str, Extract]
+        self, provenance: Mapping[str, Provenance], device: str, loaded: dict[str, Extract]
     ) -> None:
-        self.origins, self._device, self._loaded = origins, device, loaded
+        self._provenance, self._device, self._loaded = provenance, device, loaded
+        self.features = {name: feature_of(name, entry) for name, entry in provenance.items()}
         # The crops' class names come again and again.
-        self._vectors = lru_cache(maxsize=1024)(self._caption_vectors)
-        for stage, origin in origins.items():
-            if origin["version"] != EXTRACTORS[stage].settings.version:
-                raise SidelightError(
-                    f"The model was trained on version {origin['version']} of the {stage} "
-                    "extractor, which this Sidelight does not have. Run `dvc repro` to retrain it."
-                )
+        self._record_of_text = lru_cache(1024)(lambda name, text: self._extractor(name)([text])[0])
 
     @property
     def takes_captions(self) -> bool:
         """Whether the model was trained on imported captions."""
-        return self._backend("captions") == "file"
+        return any(feature.is_imported for feature in self.features.values())
 
     def needs_pixels(self, has_caption: bool) -> bool:
-        stages = self.origins.keys() & set(_PICTURE_STAGES)
-        return bool(stages - {"captions"} if has_caption and self.takes_captions else stages)
-
-    def __call__(self, shown: Sequence[Shown]) -> list[Seen | None]:
-        records: list[dict[str, Record]] = [{} for _ in shown]
-        for own, item in zip(records, shown, strict=True):
-            if item.caption is not None and self.takes_captions:
-                own["captions"] = text_record([item.caption])
-        for stage in (stage for stage in _PICTURE_STAGES if stage in self.origins):
-            waiting = [
-                (own, item.picture)
-                for own, item in zip(records, shown, strict=True)
-                if item.picture is not None and stage not in own
-            ]
-            size = EXTRACTORS[stage].batch_size
-            for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
-                for (own, _), record in zip(batch, self._extract(stage, batch), strict=True):
-                    own[stage] = record
-        return [
-            Seen(assemble(own, self._vectors), describe(own)) if own else None for own in records
-        ]
-
-    def _extract(
-        self, stage: str, batch: list[tuple[dict[str, Record], Image.Image]]
-    ) -> list[Record]:
-        if self._backend(stage) == "label":
-            return [label_captions(own["regions"]) for own, _ in batch]
-        return self._extractor(stage)(
-            [View.of(picture, own.get("regions")) for own, picture in batch]
+        return any(
+            feature.needs_pixels or (feature.is_imported and not has_caption)
+            for feature in self.features.values()
         )
 
-    def _caption_vectors(self, caption: str) -> Record | None:
-        if "caption_vectors" not in self.origins:
-            return None
-        return self._extractor("caption_vectors")([caption])[0]
+    def __call__(self, pictures: Sequence[NewPicture]) -> list[LiveFeatures | None]:
+        records: list[dict[str, Record]] = [{} for _ in pictures]
+        for name, feature in self.features.items():
+            waiting = []
+            for known, picture in zip(records, pictures, strict=True):
+                upstream = {source: known[source] for source in feature.reads if source in known}
+                if feature.is_imported and picture.caption is not None:
+                    known[name] = text_record([picture.caption])
+                elif picture.image and not (
+                    isinstance(feature, TextFeature) or feature.skips(upstream)
+                ):
+                    waiting.append((known, ImageInput(picture.image, upstream)))
+            for start in range(0, len(waiting), feature.batch_size):
+                targets, subjects = zip(*waiting[start : start + feature.batch_size], strict=True)
+                for known, record in zip(targets, self._extractor(name)(subjects), strict=True):
+                    known[name] = record
+        return [
+            LiveFeatures(gather_inputs(self.features, known, self._record_of_text), describe(known))
+            if known
+            else None
+            for known in records
+        ]
 
-    def _backend(self, stage: str) -> str | None:
-        return self.origins[stage]["settings"]["backend"] if stage in self.origins else None
-
-    def _extractor(self, stage: str) -> Extract:
-        origin = self.origins[stage]
-        if self._backend(stage) == "file":
-            # A new picture has no line in the file, so `captions.model` describes it.
-            settings = origin["settings"] | {"backend": "transformers", "file": None}
-            origin = origin | {"settings": settings}
-        key = digest([stage, origin])
+    def _extractor(self, name: str) -> Extract:
+        key = digest([name, self._provenance[name]])
         if key not in self._loaded:
             with LOADING:
                 if key not in self._loaded:
-                    extract = Recipe.from_origin(stage, origin, self._device).load()
-                    self._loaded[key] = partial(_alone, threading.Lock(), extract)
+                    feature, revision = self.features[name], self._provenance[name]["revision"]
+                    spec = ExtractorSpec.resolve(
+                        name, feature.for_new_pictures(), revision, self._device
+                    )
+                    self._loaded[key] = partial(_one_at_a_time, threading.Lock(), spec.load())
         return self._loaded[key]
 
 
-def _alone(lock: Any, extract: Extract, subjects: Sequence[Any]) -> list[Record]:
+def _one_at_a_time(lock: Any, extract: Extract, subjects: Sequence[Any]) -> list[Record]:
     """transformers' tokenizers and generation keep state between calls."""
     with lock:
-        return extract(subjects)
+        return extract(list(subjects))

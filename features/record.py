@@ -1,6 +1,6 @@
 """What an extractor is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,29 +9,37 @@ from PIL import Image
 
 from ..corpus.words import encodable
 
-# Named arrays for one picture or caption. Only their first axis may differ between records.
+# Named arrays for one picture or text. Only their first axis may differ between records.
 Record = dict[str, np.ndarray]
 Extract = Callable[[Sequence[Any]], list[Record]]
 
 
 @dataclass(frozen=True)
-class View:
-    """A picture, and its regions' boxes as (left, top, right, bottom) fractions of its size."""
+class ImageInput:
+    """One picture, with the records of the features that the extractor reads, by their names.
 
-    picture: Image.Image
-    boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+    `names` are what the posts call it. An extractor that needs no pixels may be given none.
+    """
 
-    @classmethod
-    def of(cls, picture: Image.Image, regions: Record | None) -> "View":
-        return cls(picture, regions["boxes"]) if regions else cls(picture)
+    pixels: Image.Image | None
+    features: Mapping[str, Record] = field(default_factory=dict)
+    names: Sequence[str] = ()
+
+    @property
+    def image(self) -> Image.Image:
+        """Upright, and in RGB."""
+        assert self.pixels is not None
+        return self.pixels
 
     def crops(self) -> list[Image.Image]:
-        width, height = self.picture.size
+        """One for each box of `regions`."""
+        width, height = self.image.size
+        boxes = self.features.get("regions", {}).get("boxes", np.zeros((0, 4)))
         crops = []
-        for left, top, right, bottom in (self.boxes * [width, height, width, height]).tolist():
+        for left, top, right, bottom in (boxes * [width, height, width, height]).tolist():
             x, y = min(round(left), width - 1), min(round(top), height - 1)
             box = (x, y, max(round(right), x + 1), max(round(bottom), y + 1))
-            crops.append(self.picture.crop(box))
+            crops.append(self.image.crop(box))
         return crops
 
 
@@ -41,6 +49,5 @@ def text_record(texts: Sequence[str]) -> Record:
     return {"text": np.array(storable, dtype=str)}
 
 
-def label_captions(regions: Record) -> Record:
-    """The detector's class names, standing in for the crops' captions."""
-    return text_record(regions["labels"].tolist())
+def texts_of(record: Record | None) -> list[str]:
+    return record["text"].tolist() if record else []

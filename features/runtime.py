@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
+from .declaration import Precision
 from .layers import Int8Conv, Int8Linear, PackedLinear, swap
-from .settings import Precision
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Runtime:
     def precision(self) -> Precision:
         return "int8" if self.int8 else "half" if self.dtype == torch.float16 else "float32"
 
-    def place(self, model: Any) -> Any:
+    def prepare(self, model: Any) -> Any:
         _fold_norms(model)
         for module in model.modules():
             if isinstance(module, nn.Conv2d):  # torch has this layout for no other rank.
@@ -53,25 +53,27 @@ class Runtime:
     def in_batches(
         self,
         subjects: Sequence[Any],
-        prepare: Callable[[Any], Tensor],
+        preprocess: Callable[[Any], Tensor],
         run: Callable[[Tensor], Sequence[Any]],
     ) -> list[list[Any]]:
-        """`prepare` gives a subject's pixels (pictures, 3, h, w), and `run` a result per picture.
+        """`preprocess` gives a subject's pixels (images, 3, h, w), and `run` a result per image.
 
         A CPU is fastest on one subject at a time. A GPU takes all that have the same shape.
         """
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            pixels = list((pool.map if self.batched else map)(prepare, subjects))
+            pixels = list((pool.map if self.batched else map)(preprocess, subjects))
         groups: dict[Any, list[int]] = {}
-        for place, own in enumerate(pixels):
-            groups.setdefault(own.shape[1:] if self.batched else place, []).append(place)
+        for index, tensor in enumerate(pixels):
+            groups.setdefault(tensor.shape[1:] if self.batched else index, []).append(index)
         results = {}
-        for places in groups.values():
-            batch = torch.cat([pixels[place].to(self.device) for place in places])
+        for indices in groups.values():
+            batch = torch.cat([pixels[index].to(self.device) for index in indices])
             with torch.inference_mode():
                 found = iter(run(batch.to(dtype=self.dtype, memory_format=torch.channels_last)))
-            results |= {place: [next(found) for _ in range(len(pixels[place]))] for place in places}
-        return [results[place] for place in range(len(pixels))]
+            results |= {
+                index: [next(found) for _ in range(len(pixels[index]))] for index in indices
+            }
+        return [results[index] for index in range(len(pixels))]
 
 
 def pack_linears(part: nn.Module) -> None:

@@ -1,135 +1,126 @@
-"""Feature files: HDF5, one record per key.
+"""A feature store: a folder of shards, and a manifest that says which records each one holds.
 
-`keys` lists the records. Each field is a group with the `rows` of all records, end to end, and the
-`offsets` at which each record starts.
+A shard is named by the hash of its content, so DVC stores and sends only the shards that are new.
 """
 
-import io
-import json
-from collections.abc import Iterable, Sequence
-from itertools import islice
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import h5py
-import numpy as np
-
+from ..corpus.atomic import replacing, write_json
 from ..corpus.errors import SidelightError
-from ..corpus.files import replacing
+from ..corpus.versions import read_versioned
 from .record import Record
+from .shards import Shard, shard_bytes, shard_ranges
 
-VERSION = 1
-# h5py's bytes depend on the order and size of writes, so both are fixed.
-_BLOCK = 64
-_CHUNK_BYTES = 1 << 16
-
-
-class _Disk(io.FileIO):
-    """Keeps a failed write from HDF5, which would ignore it or crash, and raises it at the end."""
-
-    error: OSError | None = None
-
-    def write(self, data: Any, /) -> int:
-        rest = memoryview(data)
-        try:
-            while rest:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.error = error
-        return len(data)
-
-    def __exit__(self, *details: Any) -> None:
-        super().__exit__(*details)
-        if self.error:
-            raise self.error
-
-
-def write_store(
-    path: Path, origin: dict[str, Any], keys: Sequence[str], records: Iterable[Record]
-) -> None:
-    """`origin` says what made the features; `records` come in the order of `keys`."""
-    with replacing(path) as scratch, _Disk(scratch, "w+") as disk, h5py.File(disk, "w") as file:
-        file.attrs["version"] = VERSION
-        file.attrs["stage"] = path.stem
-        file.attrs["origin"] = json.dumps(origin, sort_keys=True)
-        file.create_dataset("keys", data=list(keys), shape=len(keys), dtype=h5py.string_dtype())
-        sizes: dict[str, list[int]] = {}
-        remaining = iter(records)
-        while not disk.error and (block := list(islice(remaining, _BLOCK))):
-            for name in sorted(block[0]):
-                sizes.setdefault(name, [0]).extend(len(record[name]) for record in block)
-                _append(file, f"{name}/rows", np.concatenate([record[name] for record in block]))
-        for name, lengths in sizes.items():
-            file.create_dataset(f"{name}/offsets", data=np.cumsum(lengths), fletcher32=True)
-
-
-def _append(file: h5py.File, name: str, rows: np.ndarray) -> None:
-    is_text = rows.dtype.kind == "U"
-    shape = rows.shape[1:]
-    if name not in file:
-        row_bytes = 16 if is_text else rows.itemsize * int(np.prod(shape))
-        file.create_dataset(
-            name,
-            shape=(0, *shape),
-            maxshape=(None, *shape),
-            chunks=(max(1, _CHUNK_BYTES // row_bytes), *shape),
-            dtype=h5py.string_dtype() if is_text else rows.dtype,
-            fletcher32=not is_text,
-        )
-    dataset: Any = file[name]
-    start = len(dataset)
-    dataset.resize(start + len(rows), axis=0)
-    if len(rows):
-        dataset[start:] = rows.astype(object) if is_text else rows
+VERSION = 2
+MANIFEST = "manifest.json"
 
 
 class Store:
-    """A feature file, open for reading. Records are read when asked for."""
+    """Reads records when asked for them. `stage` is DVC's name for what wrote it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, folder: Path, stage: str | None = None) -> None:
+        self.folder, self.stage = folder, stage or folder.name
+        manifest = read_versioned(folder / MANIFEST, VERSION, self._remedy)
         try:
-            file: Any = h5py.File(path, "r")
-            version, stage = file.attrs["version"], file.attrs["stage"]
-            if version != VERSION:
-                raise self.refusal(f"has format version {version}, not {VERSION}")
-            if stage != path.stem:
-                raise self.refusal(f"was written by the stage {stage}")
-            self.origin: dict[str, Any] = json.loads(file.attrs["origin"])
-            self.keys: list[str] = list(file["keys"].asstr()[:])
-            self._fields = {
-                name: (_readable(group["rows"]), group["offsets"][:])
-                for name, group in file.items()
-                if name != "keys"
+            if manifest["feature"] != folder.name:
+                raise self.refusal(f"was written for the feature {manifest['feature']}")
+            self.header: dict[str, Any] = manifest["header"]
+            self.shards: dict[str, str] = manifest["shards"]
+            self._positions = {
+                record: (shard, index)
+                for shard, ids in self.shards.items()
+                for index, record in enumerate(ids.split())
             }
-        except FileNotFoundError:
-            raise self.refusal("is missing") from None
-        except (OSError, KeyError, ValueError, RuntimeError):
-            raise self.refusal("is damaged, or not a Sidelight feature file") from None
-        self._places = {key: place for place, key in enumerate(self.keys)}
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._places
-
-    def get(self, key: str | None, *fields: str) -> Record | None:
-        """The record, or only the named fields of it."""
-        if key is None or (place := self._places.get(key)) is None:
-            return None
-        try:
-            return {
-                name: rows[offsets[place] : offsets[place + 1]]
-                for name, (rows, offsets) in self._fields.items()
-                if name in fields or not fields
-            }
-        except (OSError, ValueError):
+        except (KeyError, AttributeError):
             raise self.refusal("is damaged") from None
+        self._open = cache(lambda shard: Shard(folder / f"{shard}.h5"))
+
+    @classmethod
+    def intact_part(cls, folder: Path) -> "Store | None":
+        """What can still be read of a store, if anything."""
+        try:
+            store = cls(folder)
+        except SidelightError:
+            return None
+        for shard in list(store.shards):
+            try:
+                store._open(shard)
+            except (OSError, ValueError):
+                for record in store.shards.pop(shard).split():
+                    del store._positions[record]
+                store.header = store.header | {"corpus": None}
+        return store
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.header["provenance"]
+
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.glob("*.h5"))
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __contains__(self, key: str) -> bool:
+        return _id_of(key) in self._positions
+
+    def get(self, key: str, *fields: str) -> Record:
+        """The record, or only the named fields of it. Empty if there is none."""
+        if (position := self._positions.get(_id_of(key))) is None:
+            return {}
+        try:
+            shard, index = self._open(position[0]), position[1]
+            return {n: shard.read(index, n) for n in shard.fields if n in fields or not fields}
+        except (OSError, ValueError):
+            raise self.refusal(f"is damaged, in {position[0]}.h5") from None
 
     def refusal(self, reason: str) -> SidelightError:
-        return SidelightError(
-            f"{self.path} {reason}. Run `dvc pull`, or make it again with "
-            f"`dvc repro --force --single-item {self.path.stem}`."
+        return SidelightError(f"{self.folder} {reason}. {self._remedy}")
+
+    @property
+    def _remedy(self) -> str:
+        return (
+            f"Run `dvc pull`, or make it again with `dvc repro --force --single-item {self.stage}`."
         )
 
 
-def _readable(rows: Any) -> Any:
-    return rows.asstr() if h5py.check_string_dtype(rows.dtype) else rows
+def write_store(
+    folder: Path,
+    header: dict[str, Any],
+    keys: Sequence[str] = (),
+    record_of: Callable[[str], Record] = {}.__getitem__,
+    previous: Store | None = None,
+) -> None:
+    """`header` says what made the features. A shard of `previous` stays if it has the same keys."""
+    ids, shards, shapes = list(map(_id_of, keys)), {}, set()
+    unchanged = {listed: shard for shard, listed in previous.shards.items()} if previous else {}
+    for span in shard_ranges(ids):
+        listed, some = " ".join(ids[span.start : span.stop]), keys[span.start : span.stop]
+        if not (shard := unchanged.get(listed)):
+            records = list(map(record_of, some))
+            shapes |= {str({n: r[n].shape[1:] for n in sorted(r)}) for r in records}
+            if len(shapes) > 1:
+                raise SidelightError(
+                    f"The records of {folder.name} differ in their fields, or in an axis that is "
+                    f"not the first: {' and '.join(sorted(shapes))}. Mend the extractor."
+                )
+            content = shard_bytes(some, records)
+            shard = hashlib.sha256(content).hexdigest()[:24]
+            with replacing(folder / f"{shard}.h5") as scratch:
+                scratch.write_bytes(content)
+        shards[shard] = listed
+    manifest = {"version": VERSION, "feature": folder.name, "header": header, "shards": shards}
+    write_json(folder / MANIFEST, manifest)
+    for file in folder.glob(f"{'[0-9a-f]' * 24}.h5"):
+        if file.stem not in shards:
+            file.unlink()
+
+
+def _id_of(key: str) -> str:
+    """Short, since every change sends the whole manifest again."""
+    return hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=8).hexdigest()

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..corpus.cache_folder import remembered
 from ..corpus.errors import SidelightError
-from ..corpus.files import hash_path, remembered
+from ..corpus.hashing import hash_path
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _SUBFOLDERS = ["*/*"]
@@ -78,7 +79,7 @@ def revision_of(path: Path) -> str:
     return revision
 
 
-def own_weights(revision: str | None) -> Path | None:
+def local_weights(revision: str | None) -> Path | None:
     """Where this machine last had these weights, since artifacts hold no absolute path."""
     with remembered("places") as known:
         row = known.execute("select value from places where key = ?", [revision]).fetchone()

@@ -8,14 +8,10 @@ word's vector alone would give its tokens away.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-
-from .store import Store, write_store
 
 _QUERIES_AT_ONCE = 1024
 TokenIds = tuple[int, ...]
@@ -82,19 +78,6 @@ def nearest_tokens(tokens: Tensor, embeddings: Tensor, count: int) -> Tensor:
     """A token is not its own neighbour, unless it is the only one."""
     units = F.normalize(embeddings.detach()[tokens].half().float(), dim=1)
     return _nearest(units, units, max(1, min(count, len(tokens) - 1)), skip_self=True)
-
-
-def write_neighbours(
-    path: Path, origin: dict[str, Any], tokens: Tensor, neighbours: Tensor
-) -> None:
-    record = {"tokens": tokens.numpy(), "neighbours": neighbours.numpy()}
-    write_store(path, origin, ["lexicon"], [record])
-
-
-def read_neighbours(path: Path) -> tuple[Tensor, Tensor] | None:
-    if (record := Store(path).get("lexicon")) is None:
-        return None
-    return torch.from_numpy(record["tokens"]), torch.from_numpy(record["neighbours"])
 
 
 def _nearest(queries: Tensor, units: Tensor, count: int, *, skip_self: bool = False) -> Tensor:

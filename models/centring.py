@@ -5,7 +5,7 @@ the differences between pictures are too small to learn from in a few hundred up
 """
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -18,31 +18,28 @@ from .shapes import Widths
 class Centring(nn.Module):
     def __init__(self, widths: Widths) -> None:
         super().__init__()
-        self.kinds = [field.name for field in fields(Pictures) if getattr(widths, field.name)]
-        for kind in self.kinds:
-            layers = [widths.vit_layers or 1] if kind == "vit" else []
-            self.register_buffer(kind, torch.zeros(*layers, getattr(widths, kind)))
+        self.names = list(widths.item_shapes())
+        for name, shape in widths.item_shapes().items():
+            has_tokens = bool(getattr(widths, f"{name}_tokens"))
+            self.register_buffer(name, torch.zeros(shape[has_tokens:]))
 
     @torch.no_grad()
     def fit(self, batches: Iterable[Pictures]) -> None:
-        counts = dict.fromkeys(self.kinds, 0)
+        counts = dict.fromkeys(self.names, 0)
         for pictures in batches:
-            for kind in self.kinds:
-                feature: Masked = getattr(pictures, kind)
-                present, mean = feature.values[feature.mask], self.get_buffer(kind)
-                counts[kind] += len(present)
-                mean += (present.sum(dim=0) - len(present) * mean) / max(1, counts[kind])
+            for name in self.names:
+                feature: Masked = getattr(pictures, name)
+                present, mean = feature.values[feature.mask], self.get_buffer(name)
+                counts[name] += len(present)
+                mean += (present.sum(dim=0) - len(present) * mean) / max(1, counts[name])
 
     def forward(self, pictures: Pictures) -> Pictures:
         return Pictures(
-            **{
-                kind: _normalise(getattr(pictures, kind), self.get_buffer(kind))
-                for kind in self.kinds
-            }
+            **{n: _normalise(getattr(pictures, n), self.get_buffer(n)) for n in self.names}
         )
 
 
 def _normalise(feature: Masked, mean: Tensor) -> Masked:
     values = F.rms_norm(feature.values - mean, mean.shape[-1:], eps=1e-6)
     absent = ~feature.mask.reshape(*feature.mask.shape, *[1] * mean.dim())
-    return Masked(values.masked_fill_(absent, 0), feature.mask)
+    return replace(feature, values=values.masked_fill_(absent, 0))

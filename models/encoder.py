@@ -28,7 +28,7 @@ class Prefix:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
     """The three, and the result, are (windows, tokens, heads, head width)."""
-    query, key, value = (own.transpose(1, 2) for own in (query, key, value))
+    query, key, value = (part.transpose(1, 2) for part in (query, key, value))
     mask = mask[:, None, None]
     if not (dropout and query.is_cpu):
         return F.scaled_dot_product_attention(query, key, value, mask, dropout).transpose(1, 2)
@@ -58,15 +58,15 @@ def packed_attention(
         return flat.index_select(0, pack.rows.flatten()).unflatten(0, pack.rows.shape)
 
     def after(prefixes: Sequence[Tensor], tokens: Tensor) -> Tensor:
-        own = prefixes[module.layer_idx].index_select(0, pack.owners)
-        return torch.cat([own.unflatten(-1, tokens.shape[-2:]).to(tokens.dtype), tokens], dim=1)
+        slots = prefixes[module.layer_idx].index_select(0, pack.owners)
+        return torch.cat([slots.unflatten(-1, tokens.shape[-2:]).to(tokens.dtype), tokens], dim=1)
 
     query, key, value, mask = by_window(query), by_window(key), by_window(value), pack.mask
     if prefix is not None:
         key, value = after(prefix.keys, key), after(prefix.values, value)
         mask = torch.cat([prefix.mask[pack.owners], mask], dim=1)
     attended = attend(query, key, value, mask, dropout)
-    return attended.flatten(0, 1).index_select(0, pack.places)[None], None
+    return attended.flatten(0, 1).index_select(0, pack.unpad)[None], None
 
 
 AttentionInterface.register(ATTENTION, packed_attention)

@@ -17,7 +17,7 @@ _SLOWER = ["SkipLayerNormFusion"]
 
 
 def layer_inputs(states: Tensor, pack: Pack, prefix: Prefix | None) -> dict[str, Tensor]:
-    inputs = {"states": states, "rows": pack.rows, "mask": pack.mask, "places": pack.places}
+    inputs = {"states": states, "rows": pack.rows, "mask": pack.mask, "places": pack.unpad}
     if prefix is None:
         return inputs
     keys, values = torch.stack([*prefix.keys]), torch.stack([*prefix.values])
@@ -41,6 +41,8 @@ class ExportedLayers(nn.Module):
             raise ValueError(str(error)) from None
 
     def forward(self, states: Tensor, *, pack: Pack, prefix: Prefix | None, **_: Any) -> Any:
-        inputs = {name: own.numpy() for name, own in layer_inputs(states, pack, prefix).items()}
+        inputs = {
+            name: tensor.numpy() for name, tensor in layer_inputs(states, pack, prefix).items()
+        }
         (states_out,) = self.session.run(None, inputs)
         return BaseModelOutputWithPastAndCrossAttentions(torch.from_numpy(states_out))  # type: ignore

@@ -3,7 +3,9 @@
 DEHA is one. `model.fusion: my_module:MyFusion` names another.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -13,8 +15,8 @@ from .inputs import Masked, Pictures, Supervision
 @dataclass(frozen=True)
 class FusionInput:
     words: Masked  # (B, n, d), mask (B, n): the encoder's states
-    similar: Tensor | None  # (B, n, m): each word's nearest training words, as rows of…
-    word_vectors: Tensor | None  # (training words, d)
+    similar: Tensor | None  # (B, n, m): each word's nearest training tokens, as rows of…
+    word_vectors: Tensor | None  # (training tokens, d)
     pictures: Pictures  # centred and scaled; zero where absent
     supervision: Supervision | None = None  # only in training
 
@@ -30,6 +32,9 @@ class Fused:
 
 class Fusion(nn.Module):
     """Built as `MyFusion(width, widths, **model.fusion_options)`. This base changes nothing."""
+
+    # The inputs or stages that it reads. Only those are extracted. None means all that are on.
+    needs: ClassVar[Sequence[str] | None] = None
 
     def forward(self, inputs: FusionInput) -> Fused:
         return Fused(inputs.words.values)

@@ -1,13 +1,15 @@
 """The tensors that the network takes.
 
 Shape letters, here and in the rest of this folder: B posts, n words, d the encoder's width, k
-regions, s slots (the picture, then its crops). In every mask, True means present.
+regions, s slots (a picture, then its crops). In every mask, True means present.
 """
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Protocol
 
 from torch import Tensor
+from torch.nn import functional as F
 
 
 @dataclass(frozen=True)
@@ -16,17 +18,27 @@ class Masked:
 
     values: Tensor
     mask: Tensor
+    picture: Tensor | None = None  # (B, items): which of its post's pictures an item is of
+
+    @property
+    def is_first(self) -> Tensor:
+        """(B, items): whether an item is the first of its picture."""
+        picture = self.picture
+        if picture is None:
+            picture = self.mask.new_zeros(self.mask.shape[:2]).long()
+        return F.pad(picture, [1, 0], value=-1)[:, :-1] != picture
 
 
-@dataclass(frozen=True)
-class Pictures:
-    """A batch's cached features. One that the model was built without is None."""
+class Pictures(SimpleNamespace):
+    """A batch's features, by the names of their inputs. One that the model lacks is None.
 
-    scene: Masked | None = None  # (B, 1, width), mask (B, 1): the ResNet's global vector
-    regions: Masked | None = None  # (B, k, width), mask (B, k)
-    grid: Masked | None = None  # (B, cells, channels), mask (B, cells)
-    vit: Masked | None = None  # (B, s, layers, width), mask (B, s)
-    captions: Masked | None = None  # (B, s, tokens, width), mask (B, s, tokens)
+    Each is (B, items, ..., width). The items of a post's several pictures follow each other.
+    """
+
+    def __getattr__(self, name: str) -> Masked | None:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return None
 
 
 @dataclass(frozen=True)
@@ -35,16 +47,16 @@ class Pack:
 
     ids: Tensor  # (tokens)
     positions: Tensor  # (tokens), from 0 in each window
-    rows: Tensor  # (windows, longest): each window's places in `ids`
+    rows: Tensor  # (windows, longest): each window's indices in `ids`
     mask: Tensor  # (windows, longest)
-    places: Tensor  # (tokens): each token's place in the flattened `rows`
+    unpad: Tensor  # (tokens): each token's index in the flattened `rows`
     owners: Tensor  # (windows): each window's post
 
 
 @dataclass(frozen=True)
 class Batch:
     packs: tuple[Pack, ...]
-    words: Tensor  # (B, n): the place of each word's first token among all packs' tokens
+    words: Tensor  # (B, n): the index of each word's first token among all packs' tokens
     mask: Tensor  # (B, n)
     similar: Tensor | None  # (B, n, m): each word's nearest training words
     pictures: Pictures

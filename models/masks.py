@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from .workers import divisor
+from .distributed import divisor
 
 # Finite, so that a row with nothing present gives no NaN, and within half precision's range.
 ABSENT = -1e4

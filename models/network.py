@@ -5,22 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ..corpus.errors import SidelightError
+from ..corpus.plugins import import_class
 from .centring import Centring
-from .crf import EntityHead
 from .deha.deha import Deha
 from .encoder import TextEncoder
 from .fusion import Fused, Fusion, FusionInput
+from .heads.entities import EntityHead
+from .heads.head import Head
+from .heads.relations import RELATION_HEADS, RelationHead
 from .inputs import Batch, Masked, Supervision, Targets
-from .masks import masked_average
-from .outside import import_class
-from .relations import MarkerHead, PairHead
 from .settings import ModelSettings
 from .shapes import Labels, Widths
 from .vdain.prefix import VdainPrefix
-from .workers import divisor
 
 
 @dataclass(frozen=True)
@@ -53,11 +51,15 @@ class Network(nn.Module):
         self.fusion = _fusion(settings, width, widths)
         self.dropout = nn.Dropout(settings.dropout)
         self.entities = EntityHead(width, labels.tags) if labels.entities else None
-        self.relations: PairHead | MarkerHead | None = None
-        if labels.relations and settings.relation_head == "pairs":
-            self.relations = PairHead(width, len(labels.relations), settings.dropout)
-        elif labels.relations:
-            self.relations = MarkerHead(width, len(labels.relations))
+        self.relations: RelationHead | None = None
+        if labels.relations:
+            head = RELATION_HEADS[settings.relation_head]
+            self.relations = head(width, len(labels.relations), settings.dropout)
+
+    @property
+    def heads(self) -> dict[str, Head]:
+        """By task."""
+        return {task: head for task, head in self.named_children() if isinstance(head, Head)}
 
     def forward(self, batch: Batch, supervision: Supervision | None = None) -> Fused:
         pictures = self.centring(batch.pictures)
@@ -68,16 +70,8 @@ class Network(nn.Module):
 
     def losses(self, batch: Batch, targets: Targets, supervision: Supervision) -> Losses:
         fused: Fused = self(batch, supervision)
-        parts = dict(fused.losses)
-        if self.entities:
-            emissions = self.entities(fused.states, fused.entity_bonus)
-            each = self.entities.crf.negative_log_likelihood(emissions, targets.tags, batch.mask)
-            parts["entities"] = masked_average(each, targets.tagged)
-        if self.relations:
-            logits = self.relations(fused.states, targets.pairs)
-            total = F.cross_entropy(logits, targets.relations, reduction="sum")
-            parts["relations"] = total / divisor(targets.real.sum())
-        return Losses(parts, fused.counts)
+        parts = {task: head.loss(fused, batch.mask, targets) for task, head in self.heads.items()}
+        return Losses(fused.losses | parts, fused.counts)
 
 
 def _fusion(settings: ModelSettings, width: int, widths: Widths) -> Fusion:
@@ -85,16 +79,16 @@ def _fusion(settings: ModelSettings, width: int, widths: Widths) -> Fusion:
         return Fusion()
     if settings.fusion == "deha":
         return Deha(width, widths, settings.deha)
-    outside = import_class(settings.fusion)
-    if not (isinstance(outside, type) and issubclass(outside, Fusion)):
+    plugin = import_class(settings.fusion, "model.fusion")
+    if not (isinstance(plugin, type) and issubclass(plugin, Fusion)):
         raise SidelightError(
             f"model.fusion is {settings.fusion}, which must be a subclass of "
             "sidelight.models.fusion.Fusion. docs/fusion.md has an example."
         )
     try:
-        inspect.signature(outside).bind(width, widths, **settings.fusion_options)
+        inspect.signature(plugin).bind(width, widths, **settings.fusion_options)
     except TypeError as error:
         raise SidelightError(
             f"{settings.fusion} must take (width, widths) and model.fusion_options: {error}."
         ) from None
-    return outside(width, widths, **settings.fusion_options)
+    return plugin(width, widths, **settings.fusion_options)

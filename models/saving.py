@@ -9,8 +9,7 @@ from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
 from ..corpus.encoders import FAMILIES
-from ..corpus.errors import SidelightError
-from ..corpus.files import without_place
+from ..corpus.paths import without_folder
 from .exported import LAYERS, ExportedLayers
 from .network import Network
 from .settings import ModelSettings
@@ -22,22 +21,16 @@ def describe_network(network: Network) -> dict[str, Any]:
     encoder = network.encoder.transformer.config.to_dict()
     return {
         "settings": network.settings.model_dump()
-        | {"encoder": without_place(network.settings.encoder)},
+        | {"encoder": without_folder(network.settings.encoder)},
         "labels": asdict(network.labels),
-        "widths": asdict(network.widths),
+        "widths": vars(network.widths),
         "encoder": {key: value for key, value in encoder.items() if not key.startswith("_")},
     }
 
 
-def load_network(
-    folder: Path, description: dict[str, Any], word_vectors: Tensor | None, *, trust_code: bool
-) -> Network:
+def load_network(folder: Path, description: dict[str, Any], word_vectors: Tensor | None) -> Network:
+    """This imports the fusion that the description names."""
     settings = ModelSettings.model_validate(description["settings"])
-    if settings.outside_module and not trust_code:
-        raise SidelightError(
-            f"{folder} names code from outside Sidelight, {settings.fusion}, and loading it would "
-            "run that code. If you trust it, pass --trust-code, or trust_code=True in Python."
-        )
     if description["encoder"]["model_type"] not in FAMILIES:
         raise ValueError("its encoder is of an unknown family")
     # A model may be a stranger's, and these keys can make transformers fetch and run code.

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from ..corpus.plugins import PLUGIN_NAME
 from ..corpus.section import Section
 
 Similarity = Annotated[float, Field(ge=-1, le=1)]
@@ -22,6 +23,11 @@ class DehaSettings(Section):
     global_weight: float = Field(default=0.1, ge=0)
     local_weight: float = Field(default=0.1, ge=0)
 
+    @property
+    def needs(self) -> list[str]:
+        regions = ["regions"] * (self.local_contrast != "single_scale")
+        return ["grids", "words", *regions, *["bank"] * (self.global_contrast == "sagc")]
+
 
 class VdainSettings(Section):
     mixing: Literal["gated", "direct", "concatenate", "random"] = "gated"
@@ -30,11 +36,16 @@ class VdainSettings(Section):
         "all"
     )
 
+    @property
+    def needs(self) -> list[str]:
+        captions = ["captions", "caption_vectors"] * (self.captions != "none")
+        return ["vit", *captions, *["region_captions"] * (self.captions == "all")]
+
 
 class ModelSettings(Section):
     encoder: str = "FacebookAI/roberta-base"
     prefix: Literal["vdain", "none"] = "vdain"
-    fusion: str = Field(default="deha", pattern=r"^(deha|none|\w+(\.\w+)*:\w+)$")
+    fusion: str = Field(default="deha", pattern=f"^(deha|none|{PLUGIN_NAME})$")
     fusion_options: dict[str, Any] = Field(default_factory=dict)
     task: Literal["auto", "entities", "relations", "both"] = "auto"
     relation_head: Literal["pairs", "markers"] = "pairs"
@@ -45,6 +56,13 @@ class ModelSettings(Section):
     vdain: VdainSettings = VdainSettings()
 
     @property
-    def outside_module(self) -> str | None:
+    def needs(self) -> list[str]:
+        """The stages that the built-in parts read, where they are on."""
+        return self.vdain.needs * (self.prefix == "vdain") + self.deha.needs * (
+            self.fusion == "deha"
+        )
+
+    @property
+    def plugin_module(self) -> str | None:
         """The user's own module that holds the fusion, if it is not one of ours."""
         return self.fusion.partition(":")[0] if ":" in self.fusion else None

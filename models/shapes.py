@@ -1,19 +1,30 @@
 """The sizes and labels that a network is built for."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 
-@dataclass(frozen=True)
-class Widths:
-    """The last axis of each cached feature. None where the project has no such feature."""
+class Widths(SimpleNamespace):
+    """The last axis of each input, by its name, and of `words`. None where the model has none.
 
-    scene: int | None = None
-    regions: int | None = None
-    grid: int | None = None
-    vit: int | None = None
-    vit_layers: int | None = None
-    captions: int | None = None
-    words: int | None = None
+    An input with further axes also has `NAME_layers`, or `NAME_tokens` as their least number.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return None
+
+    def item_shapes(self) -> dict[str, list[int]]:
+        """Of each picture input, without its axes of posts and items."""
+        return {
+            name: [
+                size for axis in ("_tokens", "_layers", "") if (size := getattr(self, name + axis))
+            ]
+            for name, width in vars(self).items()
+            if width and name != "words" and not name.endswith(("_tokens", "_layers"))
+        }
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,4 @@
 # The most accurate on the Twitter corpora: RoBERTa-large, on the text alone.
-thumbnails:
-  backend: none
-captions:
-  backend: none
-regions:
-  backend: none
-region_captions:
-  backend: none
-grids:
-  backend: none
-vit:
-  backend: none
-caption_vectors:
-  backend: none
-words:
-  backend: none
-bank:
-  backend: none
 model:
   encoder: FacebookAI/roberta-large
   prefix: none

@@ -1,20 +1,12 @@
 # DEHA as published: BERT-large, ResNet-101, Faster R-CNN and the paper's thresholds.
 # The paper gives no schedule, m, k or loss weights, so those stay as they are.
-captions:
-  backend: none
 regions:
   backend: detectron2
   model: COCO-Detection/faster_rcnn_R_101_FPN_3x.yaml
-region_captions:
-  backend: none
 grids:
   model: timm/resnet101.tv_in1k
   channels: 1024 # the full width: 4 MiB a picture
   precision: float32
-vit:
-  backend: none
-caption_vectors:
-  backend: none
 model:
   encoder: google-bert/bert-large-cased
   prefix: none

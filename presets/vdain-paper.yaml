@@ -12,16 +12,10 @@ region_captions:
   model: OFA-Sys/ofa-large-caption
   max_tokens: 16
   beams: 5
-grids:
-  backend: none
 vit:
   precision: float32
 caption_vectors:
   precision: float32
-words:
-  backend: none
-bank:
-  backend: none
 model:
   encoder: google-bert/bert-base-uncased
   fusion: none

@@ -13,7 +13,9 @@ from .shortcut import f1_with_shortcut
 
 
 def analyse(project: Path) -> dict[str, Any]:
-    train, dev, test = (read_posts(project / layout.posts(own)) for own in ("train", "dev", "test"))
+    train, dev, test = (
+        read_posts(project / layout.posts(split)) for split in ("train", "dev", "test")
+    )
     predicted = read_posts(project / layout.PREDICTIONS / "dev.jsonl")
     analysis: dict[str, Any] = {"dev_mistakes": count_mistakes(train, dev, predicted)}
     if any(post.relations for post in test):

@@ -14,15 +14,15 @@ def count_mistakes(
     outcomes = _relations if any(post.relations for post in gold) else _entities
     known = {name for post in train for _, name in outcomes(post, post)}
     counts = {"known": Counter(), "new": Counter()}
-    for truth, own in zip(gold, predicted, strict=True):
-        for outcome, name in outcomes(truth, own):
+    for truth, found in zip(gold, predicted, strict=True):
+        for outcome, name in outcomes(truth, found):
             counts["known" if name in known else "new"][outcome] += 1
-    return {part: dict(sorted(own.items())) for part, own in counts.items()}
+    return {part: dict(sorted(counted.items())) for part, counted in counts.items()}
 
 
 def _entities(gold: Post, predicted: Post) -> Iterator[tuple[str, str]]:
     def touches(entity: Entity, post: Post) -> bool:
-        return any(entity.start < own.end and own.start < entity.end for own in post.entities)
+        return any(entity.start < other.end and other.start < entity.end for other in post.entities)
 
     labels = {entity.span: entity.label for entity in predicted.entities}
     for entity in gold.entities:
@@ -39,7 +39,11 @@ def _entities(gold: Post, predicted: Post) -> Iterator[tuple[str, str]]:
 def _relations(gold: Post, predicted: Post) -> Iterator[tuple[str, frozenset[str]]]:
     """Both posts have the gold entities."""
     wanted, found = (
-        {(own.head, own.tail): own.label for own in post.relations if own.label != UNRELATED}
+        {
+            (relation.head, relation.tail): relation.label
+            for relation in post.relations
+            if relation.label != UNRELATED
+        }
         for post in (gold, predicted)
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from sidelight.corpus.files import write_text
+from sidelight.corpus.atomic import write_text
 
 _SIDE = 224
 
@@ -19,4 +19,4 @@ def write_noise(captions: Path, folder: Path) -> None:
         pixels = generator.randbytes(3 * _SIDE * _SIDE)
         Image.frombytes("RGB", (_SIDE, _SIDE), pixels).save(folder / name)
     dealt = zip(rows, generator.sample(rows, len(rows)), strict=True)
-    write_text(folder / "captions.txt", "".join(f"{own[0]} :{lot[2]}\n" for own, lot in dealt))
+    write_text(folder / "captions.txt", "".join(f"{row[0]} :{lot[2]}\n" for row, lot in dealt))

@@ -1,21 +1,23 @@
-"""docs/results.md and the README's headline, made from scores.csv and the runs' metrics."""
+"""The measured tables of docs/results.md and the README, from scores.csv and the runs' metrics."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from sidelight.corpus.files import write_text
+from sidelight.corpus.atomic import write_text
 from sidelight.evaluation.tables import over_seeds
 
 from .plan import read_plan
 from .table import FOLDER, Row, read_metrics, read_rows
 
-_HEADLINE = re.compile(r"(?<=<!-- from results/headline.md -->\n).*(?=<!-- end -->)", re.DOTALL)
+_MARKED = re.compile(r"(<!-- `make results` writes: (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+_OUTCOMES = {
+    "entities": ("right", "label", "boundary", "missed", "spurious"),
+    "relations": ("right", "label", "direction", "missed", "spurious"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,36 +39,94 @@ class Group:
         tasks = [task for run in self.metrics for task in run["test"].values()]
         return over_seeds([scale * task[key] for task in tasks], digits)
 
-    def above(self, other: "Group") -> str:
-        if not (self and other):
-            return "not run"
-        ours, theirs = (mean(float(row.test_f1) for row in own.rows) for own in (self, other))
-        return f"{ours - theirs:+.2f}"
+    def headline(self) -> str:
+        return f"{self.f1()} ({len(self)} seed{'s' * (len(self) > 1)})" if self else "not run"
 
     def mistakes(self, part: str) -> Counter[str]:
         """On dev, summed over the seeds."""
         return sum((Counter(run["dev_mistakes"][part]) for run in self.metrics), Counter())
 
 
+def _tables(groups: dict[str, Group]) -> dict[str, list[list[Any]]]:
+    finished = {f"`{name}`": group for name, group in groups.items() if group}
+    best = [groups[f"{corpus}-best"] for corpus in ("twitter2015", "twitter2017", "mnre")]
+    mnre, hinted = best[-1], 100 * best[-1].metrics[0]["test_f1_with_shortcut"]
+
+    def mistakes(corpus: str, group: Group, task: str) -> Iterator[list[Any]]:
+        for part, words in (("known", "in train too"), ("new", "new")):
+            yield [corpus, words, *map(group.mistakes(part).__getitem__, _OUTCOMES[task])]
+
+    return {
+        "headline": [
+            ["test F1", "Twitter-2015", "Twitter-2017", "MNRE, direction given"],
+            ["Sidelight's `best`", *map(Group.headline, best)],
+            ["DEHA, as published", 77.42, 88.79, ""],
+            ["the best published that we found", 78.03, 90.28, 68.99],
+        ],
+        "runs": [
+            ["runs", "preset", "encoder", "pictures", "seeds", "dev", "test", "calibration error"]
+        ]
+        + [
+            [
+                *(
+                    name,
+                    f"`{row.preset}`",
+                    row.encoder.split("/")[-1],
+                    row.visual_input,
+                    len(group),
+                ),
+                *(group.f1("dev_f1"), group.f1(), group.test("calibration_error", 1, 3)),
+            ]
+            for name, group in finished.items()
+            for row in group.rows[:1]
+        ],
+        "pictures": [["runs", "own picture", "shuffled", "none", "gain over shuffled"]]
+        + [
+            [
+                *(name, group.f1(), group.test("f1_shuffled"), group.test("f1_no_picture")),
+                f"{group.test('gain_low')} to {group.test('gain_high')}",
+            ]
+            for name, group in finished.items()
+            if group.rows[0].visual_input != "none"
+        ],
+        "mistakes": [
+            [
+                "corpus",
+                "the name or pair is",
+                "right",
+                "wrong label",
+                "wrong boundary or direction",
+                "missed",
+                "spurious",
+            ],
+            *mistakes("Twitter-2015", best[0], "entities"),
+            *mistakes("Twitter-2017", best[1], "entities"),
+            *mistakes("MNRE, direction hidden", mnre, "relations"),
+        ],
+        "order": [
+            ["`best`, on test", "F1"],
+            ["the direction hidden, as on new posts", mnre.test("f1")],
+            ["the direction given, as in the tables above", mnre.f1()],
+            ["and its order taken as a hint, at train's odds", f"{hinted:.2f}"],
+        ],
+    }
+
+
 def render_pages() -> dict[Path, str]:
+    """The pages, with what stands between their marks written anew."""
     rows, groups = read_rows(), {}
     for name in dict.fromkeys(run.group for run in read_plan()):
-        own = [row for row in rows if row.group == name]
-        groups[name] = Group(own, [read_metrics(row) for row in own])
-    templates = Environment(
-        loader=FileSystemLoader(FOLDER),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    page, headline = (
-        templates.get_template(name).render(runs=groups) for name in ("page.md", "headline.md")
-    )
-    readme = FOLDER.parent / "README.md"
-    return {
-        FOLDER.parent / "docs/results.md": page,
-        readme: _HEADLINE.sub(lambda _: headline, readme.read_text("utf-8")),
-    }
+        seeds = [row for row in rows if row.group == name]
+        groups[name] = Group(seeds, list(map(read_metrics, seeds)))
+    tables = _tables(groups)
+
+    def table(mark: re.Match[str]) -> str:
+        header, *body = tables[mark[2]]
+        lines = (" | ".join(map(str, row)) for row in (header, ["---"] * len(header), *body))
+        return mark[1] + "".join(f"| {line} |\n" for line in lines)
+
+    pages = (FOLDER.parent / name for name in ("README.md", "docs/results.md"))
+    return {page: _MARKED.sub(table, page.read_text("utf-8")) for page in pages}
 
 
 def write_pages() -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from sidelight.stages.params import read_yaml
+from sidelight.stages.yaml_files import read_yaml
 
 # Within the folder of the corpora: train, dev and test. The paintings' dev is carved out of train.
 SPLITS = {
@@ -24,7 +24,6 @@ class Run:
     seed: int
     visual_input: Literal["none", "captions", "pixels", "noise"] = "none"
     settings: dict[str, Any] = field(default_factory=dict)
-    commit: str = "HEAD"  # An earlier one, for a recipe that was tried and not kept.
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sidelight.stages import layout
-from sidelight.stages.params import read_yaml
+from sidelight.stages.yaml_files import read_yaml
 
 from .noise import write_noise
 from .plan import Run
@@ -23,7 +23,7 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
     if run.visual_input == "noise" and not (work / "noise/captions.txt").exists():
         write_noise(work / run.captions, work / "noise")
     if not project.exists():
-        pinned.write_bytes(subprocess.check_output(["git", "rev-parse", run.commit], cwd=FOLDER))
+        pinned.write_bytes(subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=FOLDER))
     commit = pinned.read_text("utf-8").strip()
     site = _installed(commit, work)
     environment = os.environ | {"PYTHONPATH": str(site)}

@@ -13,12 +13,6 @@ twitter2017-best:
   corpus: twitter2017
   preset: best
   seeds: [0, 1, 2]
-twitter2017-large-captions:
-  corpus: twitter2017
-  preset: best
-  visual_input: captions
-  seeds: [0]
-  commit: cb97d93 # There, `best` reads the caption after the post.
 twitter2015-best:
   corpus: twitter2015
   preset: best
@@ -31,7 +25,7 @@ mnre-text:
   corpus: mnre
   preset: text
   seeds: [0]
-  settings: # As long as the screening runs, which had no adversarial pass.
+  settings:
     train.epochs: 2
 twitter2017-text:
   corpus: twitter2017

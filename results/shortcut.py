@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from sidelight.batching.model import Model
 from sidelight.batching.pictures import PictureTable
-from sidelight.batching.predict import Predictor
 from sidelight.corpus.post import UNRELATED, Post
 from sidelight.evaluation.scores import direction_given
+from sidelight.inference.model import Model
+from sidelight.inference.predictor import Predictor
 
 
 class _Hinted(Predictor):
@@ -19,20 +19,20 @@ class _Hinted(Predictor):
     backward: float
 
     def _by_direction(self, *arguments: list) -> Tensor:
-        chances = super()._by_direction(*arguments)
-        chances[..., 0] *= 2 * torch.tensor([1 - self.backward, self.backward])
-        return chances
+        probabilities = super()._by_direction(*arguments)
+        probabilities[..., 0] *= 2 * torch.tensor([1 - self.backward, self.backward])
+        return probabilities
 
 
 def f1_with_shortcut(folder: Path, train: Sequence[Post], posts: Sequence[Post]) -> float:
     backward = [
-        post.entities[own.head].span > post.entities[own.tail].span
+        post.entities[relation.head].span > post.entities[relation.tail].span
         for post in train
-        for own in post.relations
-        if own.label == UNRELATED
+        for relation in post.relations
+        if relation.label == UNRELATED
     ]
     model = Model.load(folder, torch.device("cpu")).packed()
     predictor = _Hinted(model, PictureTable(lambda _: None, model.network.widths, model.device))
     predictor.backward = sum(backward) / len(backward)
-    predictions = predictor(posts, [None] * len(posts))
-    return direction_given(posts, [own.directed for own in predictions])[1]
+    predictions = predictor(posts, [()] * len(posts))
+    return direction_given(posts, [prediction.directed for prediction in predictions])[1]

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from sidelight.corpus.files import replacing, write_json
+from sidelight.corpus.atomic import replacing, write_json
 
 FOLDER = Path(__file__).parent
 
@@ -68,7 +68,7 @@ def record(row: Row, metrics: dict[str, Any], folder: Path = FOLDER) -> None:
         replacing(folder / "scores.csv") as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
-        rows = {own.name: own for own in [*read_rows(folder), row]}
-        writer = csv.DictWriter(file, [own.name for own in fields(Row)], lineterminator="\n")
+        rows = {entry.name: entry for entry in [*read_rows(folder), row]}
+        writer = csv.DictWriter(file, [field.name for field in fields(Row)], lineterminator="\n")
         writer.writeheader()
         writer.writerows(asdict(rows[name]) for name in sorted(rows))

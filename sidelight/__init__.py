@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     # In the checkout, these folders lie beside this one until they are installed.
-    from .app.extractor import Extractor, load  # pyright: ignore[reportMissingImports]
+    from .app.api import Extractor, load  # pyright: ignore[reportMissingImports]
     from .corpus.errors import SidelightError  # pyright: ignore[reportMissingImports]
     from .corpus.post import Entity, Post, Relation  # pyright: ignore[reportMissingImports]
 
 __all__ = ["Entity", "Extractor", "Post", "Relation", "SidelightError", "load"]
 
 _HOMES = {
-    "Extractor": ".app.extractor",
-    "load": ".app.extractor",
+    "Extractor": ".app.api",
+    "load": ".app.api",
     "SidelightError": ".corpus.errors",
 }
 

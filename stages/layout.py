@@ -1,6 +1,8 @@
-"""Where a project keeps things, relative to its root. dvc.yaml names the same paths."""
+"""Where a project keeps things, relative to its root."""
 
 from pathlib import Path
+
+from ..features.registry import BUILT_IN
 
 PARAMS = Path("params.yaml")
 PIPELINE = Path("dvc.yaml")
@@ -9,11 +11,12 @@ REPORT = Path("report/index.html")
 
 ARTIFACTS = Path("artifacts")
 SOURCES = ARTIFACTS / "sources"
-INDEX = SOURCES / "index.json"
+SOURCE_MANIFEST = SOURCES / "index.json"
 READ_HERE = ARTIFACTS / "read_here.json"
 SPLITS = ARTIFACTS / "splits.json"
 PICTURES = ARTIFACTS / "pictures.json"
-WORDS = ARTIFACTS / "words.h5"
+WORDS = ARTIFACTS / "words"
+PLUGINS = ARTIFACTS / "plugins"
 BANK = ARTIFACTS / "bank.faiss"
 MODEL = ARTIFACTS / "model"
 # Not one of DVC's outputs, which it deletes before a stage runs.
@@ -27,5 +30,9 @@ def posts(split: str) -> Path:
     return ARTIFACTS / "posts" / f"{split}.jsonl"
 
 
-def features(stage: str) -> Path:
-    return ARTIFACTS / f"{stage}.h5"
+def stamp(stage: str) -> Path:
+    return SOURCES / f"{stage}.stamp"
+
+
+def features(name: str) -> Path:
+    return (ARTIFACTS / "features" if name in BUILT_IN else PLUGINS) / name

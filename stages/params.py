@@ -1,21 +1,27 @@
 """params.yaml, whole: every section, and the rules that span sections."""
 
 import difflib
+import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from pydantic import BaseModel, Field, ValidationError, create_model, model_validator
 
 from ..corpus.errors import SidelightError
 from ..corpus.section import Section
 from ..corpus.settings import CorpusSettings, PrepareSettings
 from ..evaluation.settings import EvaluateSettings
-from ..features import settings as features
+from ..features.declaration import Feature
+from ..features.registry import BUILT_IN, declaration_of
+from ..features.settings import BankSettings, PluginSettings, WordsSettings
 from ..models.settings import ModelSettings
 from ..training.settings import TrainSettings
+from .yaml_files import read_yaml
+
+VERSION = 2
+UPGRADE = "This project was made by an earlier Sidelight. Run `sidelight upgrade` in its folder."
 
 
 class PresetState(Section):
@@ -30,27 +36,52 @@ class PresetState(Section):
     edits: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
-class Params(Section):
-    version: Literal[1] = 1
+_SECTIONS: dict[str, Any] = {name: (feature, feature()) for name, feature in BUILT_IN.items()}
+_BuiltInSections: Any = create_model("BuiltInSections", __base__=Section, **_SECTIONS)
+
+
+class Params(_BuiltInSections):
+    version: Literal[2] = VERSION
     preset: str = "both"
     preset_state: PresetState = PresetState()
     corpus: CorpusSettings
     prepare: PrepareSettings = PrepareSettings()
-    thumbnails: features.ThumbnailsSettings = features.ThumbnailsSettings()
-    captions: features.CaptionsSettings = features.CaptionsSettings()
-    regions: features.RegionsSettings = features.RegionsSettings()
-    region_captions: features.RegionCaptionsSettings = features.RegionCaptionsSettings()
-    grids: features.GridsSettings = features.GridsSettings()
-    vit: features.VitSettings = features.VitSettings()
-    caption_vectors: features.CaptionVectorsSettings = features.CaptionVectorsSettings()
-    words: features.WordsSettings = features.WordsSettings()
-    bank: features.BankSettings = features.BankSettings()
+    features: dict[str, PluginSettings] = Field(default_factory=dict)
+    words: WordsSettings = WordsSettings()
+    bank: BankSettings = BankSettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
 
+    @property
+    def feature_names(self) -> list[str]:
+        return [*BUILT_IN, *self.features]
+
+    def feature(self, name: str) -> Feature:
+        """Naming a plugin in the project's own params.yaml is consent to run it."""
+        if name in BUILT_IN:
+            return getattr(self, name)
+        section = self.features[name]
+        declaration = declaration_of(name, section.extractor)
+        try:
+            return declaration.model_validate_json(json.dumps(section.model_extra, default=str))
+        except ValidationError as error:
+            known = keys(declaration, f"features.{name}.")
+            raise _refusal(error, Path("params.yaml"), list(known), ("features", name)) from None
+
     def is_on(self, stage: str) -> bool:
-        return getattr(self, stage).backend != "none"
+        return stage in self.features or getattr(self, stage).backend != "none"
+
+    @model_validator(mode="after")
+    def _plugins_have_new_names(self) -> Self:
+        for name in self.features:
+            if name in {*type(self).model_fields, "sources"} or not re.fullmatch(
+                r"[a-z]\w*", name, re.ASCII
+            ):
+                raise ValueError(
+                    f"features.{name} needs another name: a word in lower case that is no stage's"
+                )
+        return self
 
     @model_validator(mode="after")
     def _preset_is_the_one_applied(self) -> Self:
@@ -77,23 +108,9 @@ class Params(Section):
                 "model.prefix is vdain, which needs vit.backend, or captions with "
                 "caption_vectors.backend. Switch one on, or set model.prefix to none"
             )
-        if model.fusion_options and not model.outside_module:
+        if model.fusion_options and not model.plugin_module:
             raise ValueError("model.fusion_options is only for a fusion of your own. Empty it")
         return self
-
-
-def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
-    try:
-        return YAML(typ="rt" if keep_comments else "safe").load(path.read_text("utf-8-sig"))
-    except FileNotFoundError:
-        raise SidelightError(
-            f"There is no {path} here. Go to a project's folder, or make one with `sidelight init`."
-        ) from None
-    except (YAMLError, UnicodeDecodeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
-        problem = getattr(error, "problem", None) or error
-        raise SidelightError(f"{place}: this is not YAML in UTF-8 ({problem}).") from None
 
 
 def load_params(path: Path) -> Params:
@@ -101,10 +118,12 @@ def load_params(path: Path) -> Params:
 
 
 def check_params(values: Any, path: Path) -> Params:
+    if isinstance(values, Mapping) and values.get("version", 1) == 1:
+        raise SidelightError(UPGRADE)
     try:
         return Params.model_validate(values)
     except ValidationError as error:
-        raise SidelightError("\n".join(_explain(e, path) for e in error.errors())) from None
+        raise _refusal(error, path, list(keys())) from None
 
 
 def keys(section: type[BaseModel] = Params, prefix: str = "") -> Iterator[str]:
@@ -115,19 +134,30 @@ def keys(section: type[BaseModel] = Params, prefix: str = "") -> Iterator[str]:
             yield from keys(field.annotation, f"{prefix}{name}.")
 
 
-def _explain(error: Mapping[str, Any], path: Path) -> str:
-    key = ".".join(map(str, error["loc"]))
+def _refusal(
+    error: ValidationError, path: Path, known: list[str], section: tuple[str, ...] = ()
+) -> SidelightError:
+    problems = (
+        _explain(e, ".".join(map(str, section + e["loc"])), path, known) for e in error.errors()
+    )
+    return SidelightError("\n".join(problems))
+
+
+def _explain(error: Mapping[str, Any], key: str, path: Path, known: list[str]) -> str:
     if error["type"] == "extra_forbidden":
-        nearest = difflib.get_close_matches(key, list(keys()), n=1, cutoff=0)[0]
-        return f"{path}: {key} is not a parameter. Did you mean {nearest}?"
-    if key == "version":
-        return (
-            f"{path} has format version {error['input']}, and this Sidelight reads 1. Upgrade it."
+        nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)
+        return " ".join(
+            [f"{path}: {key} is not a parameter.", *map("Did you mean {}?".format, nearest)]
         )
+    if key == "version":
+        return f"{path} has format version {error['input']}, not {VERSION}. Upgrade Sidelight."
     if error["type"] == "value_error":
         return f"{path}: {error['ctx']['error']}."
     if error["type"] == "missing":
         return f"{path}: {key} is missing. Add it."
     if error["type"] == "string_pattern_mismatch":
-        return f"{path}: {key} is {error['input']!r}. Use deha, none or my_module:MyFusion."
+        choices = (
+            "deha, none or my_module:MyFusion" if key == "model.fusion" else "my_module:MyFeature"
+        )
+        return f"{path}: {key} is {error['input']!r}. Use {choices}."
     return f"{path}: {key or 'the file'} is {error['input']!r:.60}. {error['msg']}."

@@ -4,11 +4,12 @@ import logging
 from pathlib import Path
 
 from ..corpus.captions import CaptionFile
-from ..corpus.catalogue import Catalogue
 from ..corpus.check import count_rows, findings
 from ..corpus.errors import SidelightError
-from ..corpus.files import hash_path
+from ..corpus.hashing import hash_path
 from ..corpus.labelled import read_labelled
+from ..corpus.paths import user_path
+from ..corpus.picture_manifest import PictureManifest
 from ..corpus.post import Post, write_posts
 from ..corpus.readers import Reading
 from ..corpus.settings import SPLITS
@@ -16,42 +17,48 @@ from ..corpus.splits import complete_splits, load_assignments, save_assignments,
 from ..evaluation.tables import format_table
 from ..models.labels import labels_for
 from . import layout
-from .index import Index
+from .manifest import SourceManifest
 from .params import Params
-from .user_files import corpus_paths, user_path
+from .user_files import corpus_paths
 
 log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
-    index, corpus, settings = Index.load(layout.INDEX), corpus_paths(params.corpus), params.prepare
+    manifest, corpus, settings = (
+        SourceManifest.load(layout.SOURCE_MANIFEST),
+        corpus_paths(params.corpus),
+        params.prepare,
+    )
     given = {
-        split: _read(Path(file), index.files[f"corpus.{split}"].content, corpus.reading())
+        split: _read(Path(file), manifest.files[f"corpus.{split}"].content, corpus.reading())
         for split in SPLITS
         if (file := getattr(corpus, split))
     }
     # Before any post is set aside, so that no setting of this stage reruns a picture stage.
-    catalogue = Catalogue.of((p for posts in given.values() for p in posts), index.pictures.hashes)
+    pictures = PictureManifest.of(
+        (p for posts in given.values() for p in posts), manifest.pictures.hashes
+    )
     assignments = load_assignments(layout.SPLITS)
     choice = f"seed {settings.seed}, held_out {settings.held_out}, given {' '.join(given)}"
-    splits = complete_splits(given, catalogue.key_of, settings, assignments.setdefault(choice, {}))
+    splits = complete_splits(given, pictures.keys_of, settings, assignments.setdefault(choice, {}))
     splits["train"] = take_fraction(splits["train"], settings.train_fraction, settings.seed)
     labels_for(params.model.task, splits["train"])  # Refuses before hours go into pictures.
     file = user_path(params.captions.file or "")
-    captions = CaptionFile(file) if params.captions.backend == "file" and file.is_file() else None
+    captions = CaptionFile(file) if params.captions.is_imported and file.is_file() else None
     log.info("%s", format_table(count_rows(splits)))
-    for finding in findings(splits, index.pictures, captions):
+    for finding in findings(splits, manifest.pictures, captions):
         log.warning("%s", finding)
     for split, posts in splits.items():
         write_posts(layout.posts(split), posts)
     save_assignments(layout.SPLITS, assignments)
-    catalogue.save(layout.PICTURES)
+    pictures.save(layout.PICTURES)
 
 
-def _read(path: Path, indexed: str, reading: Reading) -> list[Post]:
+def _read(path: Path, hashed: str, reading: Reading) -> list[Post]:
     posts = read_labelled(path, reading)
     for remark in reading.remarks(path):
         log.warning("%s", remark)
-    if hash_path(path) != indexed:
+    if hash_path(path) != hashed:
         raise SidelightError(f"{path} changed after `sources` read it. Run `dvc repro` again.")
     return posts

@@ -3,14 +3,18 @@
 from importlib import import_module
 
 from ..corpus.errors import SidelightError
-from ..features.extractors import EXTRACTORS
 from . import layout
 from .params import load_params
-
-STAGES = ("sources", "prepare", *EXTRACTORS, "words", "bank", "train", "evaluate")
+from .pipeline import STAGES
 
 
 def run_stage(name: str) -> None:
-    if name not in STAGES:
+    params = load_params(layout.PARAMS)
+    if name in params.feature_names:
+        from .extraction import run
+
+        run(name, params)
+    elif name in STAGES:
+        import_module(f".{name}", __package__).run(params)
+    else:
         raise SidelightError(f"There is no stage {name}. The stages are {', '.join(STAGES)}.")
-    import_module(f".{name}", __package__).run(load_params(layout.PARAMS))

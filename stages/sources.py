@@ -1,124 +1,144 @@
-"""Index the user's files. Where they are absent, as for a teammate, the index keeps what it had."""
+"""Hash the user's files. Where they are absent, as for a teammate, their hashes are kept."""
 
 import logging
 from pathlib import Path
 
+from ..corpus.atomic import write_text
 from ..corpus.errors import SidelightError
-from ..corpus.files import digest, hash_path
+from ..corpus.folder_manifest import FolderManifest, scan_pictures
+from ..corpus.hashing import digest, hash_path
 from ..corpus.labelled import read_labelled
 from ..corpus.names import NameIndex
+from ..corpus.paths import user_path
 from ..corpus.pictures import folder_index
+from ..corpus.plugins import plugin_files
 from ..corpus.settings import SPLITS, CorpusSettings
-from ..corpus.survey import Survey, survey_pictures
+from ..corpus.source_code import hash_sources
 from ..features.encoders import check_encoder
-from ..models.outside import module_sources
+from ..features.registry import BUILT_IN
 from . import layout
-from .index import Index, Seen
-from .params import Params
-from .stamps import OWN_FILES, write_stamps
-from .user_files import ReadHere, corpus_paths, user_path
+from .manifest import FileState, SourceManifest
+from .needs import needed_stages
+from .params import UPGRADE, Params
+from .stamps import stamps
+from .user_files import ReadHere, corpus_paths
+from .yaml_files import read_yaml
 
 log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
+    if not read_yaml(layout.PIPELINE)["stages"].keys() >= BUILT_IN.keys():
+        raise SidelightError(UPGRADE)
     for left_by_a_kill in layout.ARTIFACTS.rglob(".*.????????.partial"):
         left_by_a_kill.unlink()
-    here = ReadHere.load()
-    index = index_files(params, corpus_paths(params.corpus, pictures=_wants_pixels(params)), here)
-    if "model.encoder" not in index.files or Path(params.model.encoder).expanduser().exists():
+    here, needed = ReadHere.load(), set(needed_stages(params)) - {"thumbnails", "words", "bank"}
+    pixels = any(params.feature(name).needs_pixels for name in needed)
+    manifest = hash_user_files(params, corpus_paths(params.corpus, pictures=pixels), here)
+    if "model.encoder" not in manifest.files or Path(params.model.encoder).expanduser().exists():
         check_encoder(params.model.encoder)
-    index.save(layout.INDEX)
+    manifest.save(layout.SOURCE_MANIFEST)
     here.save()
-    write_stamps(index)
+    layout.PLUGINS.mkdir(exist_ok=True)  # `train` depends on it.
+    for path, text in stamps(manifest, params).items():
+        write_text(path, text)
 
 
-def index_files(params: Params, corpus: CorpusSettings, here: ReadHere) -> Index:
+def hash_user_files(params: Params, corpus: CorpusSettings, here: ReadHere) -> SourceManifest:
     """Writes nothing. `here` gains the files that are found."""
-    before = Index.load(layout.INDEX) if layout.INDEX.exists() else Index()
-    files: dict[str, Seen] = {}
+    before = (
+        SourceManifest.load(layout.SOURCE_MANIFEST)
+        if layout.SOURCE_MANIFEST.exists()
+        else SourceManifest()
+    )
+    files: dict[str, FileState] = {}
 
     def note(key: str, setting: str, path: Path, *, needed: bool) -> None:
         last = before.files.get(key)
         if path.exists():
-            files[key] = Seen(digest(setting), hash_path(path))
+            files[key] = FileState(digest(setting), hash_path(path))
             here.settings[key] = digest(setting)
         elif last and last.setting == digest(setting):
             if needed:
                 here.refuse_absent_file(key, setting, last.content)
-            log.warning("%s (%s) is not here, so its index stays as it was.", setting, key)
+            log.warning("%s (%s) is not here, so its hash stays as it was.", setting, key)
             files[key] = last
         elif needed:
             raise SidelightError(f"{key} is {setting}, which does not exist. Mend params.yaml.")
 
-    for key in dict.fromkeys(key for keys in OWN_FILES.values() for key in keys):
-        section, name = key.split(".")
-        value = getattr(getattr(params, section), name)
-        if section == "corpus":
-            if file := getattr(corpus, name):
-                note(
-                    key, params.corpus.name or getattr(params.corpus, name), Path(file), needed=True
-                )
-        elif key == "model.fusion":
-            if params.model.outside_module:
-                files[key] = Seen(digest(value), digest(module_sources(value, key)))
-        elif key == "captions.file":
-            if params.captions.backend == "file":
-                note(key, value, user_path(value), needed=True)
-        elif value and (section == "model" or params.is_on(section)):
-            note(key, value, Path(value).expanduser(), needed=False)
+    for split in SPLITS:
+        if file := getattr(corpus, split):
+            setting = params.corpus.name or getattr(params.corpus, split)
+            note(f"corpus.{split}", setting, Path(file), needed=True)
+    needed = needed_stages(params)
+    for name in params.feature_names:
+        feature = params.feature(name)
+        for key in feature.paths:
+            if (value := getattr(feature, key, None)) and key == "file":
+                note(f"{name}.{key}", value, user_path(value), needed=name in needed)
+            elif value:
+                note(f"{name}.{key}", value, Path(value).expanduser(), needed=False)
+    note(
+        "model.encoder", params.model.encoder, Path(params.model.encoder).expanduser(), needed=False
+    )
+    if params.model.plugin_module:
+        code = hash_sources(plugin_files(params.model.fusion, "model.fusion"))
+        files["model.fusion"] = FileState(digest(params.model.fusion), code)
 
     setting = params.corpus.images or params.corpus.name or ""
-    same_folder = before.files.get("corpus.images") == Seen(digest(setting), "")
+    same_folder = before.files.get("corpus.images") == FileState(digest(setting), "")
     if not (corpus.images or same_folder):
-        return Index(files)
-    files["corpus.images"] = Seen(digest(setting), "")
-    return Index(files, _survey(corpus, before.pictures if same_folder else None, setting, here))
+        return SourceManifest(files)
+    files["corpus.images"] = FileState(digest(setting), "")
+    return SourceManifest(
+        files, _scan(corpus, before.pictures if same_folder else None, setting, here)
+    )
 
 
-def _wants_pixels(params: Params) -> bool:
-    captioned = params.captions.backend not in ("none", "file")
-    return captioned or any(map(params.is_on, ["regions", "grids", "vit"]))
-
-
-def _survey(corpus: CorpusSettings, before: Survey | None, setting: str, here: ReadHere) -> Survey:
+def _scan(
+    corpus: CorpusSettings, before: FolderManifest | None, setting: str, here: ReadHere
+) -> FolderManifest:
     splits = [Path(file) for split in SPLITS if (file := getattr(corpus, split))]
     if not all(split.exists() for split in splits):
         if before is None:
             raise SidelightError("A new corpus.images needs the corpus files. Put them back.")
         return before
     posts = (post for split in splits for post in read_labelled(split, corpus.reading()))
-    names, folder = {post.image for post in posts if post.image}, Path(corpus.images or setting)
-    survey = survey_pictures(names, folder)
-    if before and before.files and not survey.files:
+    names, folder = {name for post in posts for name in post.images}, Path(corpus.images or setting)
+    manifest = scan_pictures(names, folder)
+    if before and before.files and not manifest.files:
         here.refuse_absent_pictures(setting)
-        log.warning("The pictures are not in %s, so their index stays as it was.", folder)
-        return _as_indexed(names, before, folder)
+        log.warning("The pictures are not in %s, so their hashes stay as they were.", folder)
+        return _as_before(names, before, folder)
     if not folder.is_dir():
         raise SidelightError(f"corpus.images is {folder}, which is no folder. Mend params.yaml.")
-    if 4 * len(survey.problems) > len(names):
-        name, problem = next(iter(survey.problems.items()))
+    if 4 * len(manifest.problems) > len(names):
+        name, problem = next(iter(manifest.problems.items()))
         raise SidelightError(
-            f"{len(survey.problems)} of the {len(names)} pictures that the posts name are missing "
-            f"or broken in {folder} ({name}: {problem.rstrip('.')}). It is probably the wrong "
-            "folder: set corpus.images to the right one, or to null to do without pixels."
+            f"{len(manifest.problems)} of the {len(names)} pictures that the posts name are "
+            f"missing or broken in {folder} ({name}: {problem.rstrip('.')}). It is probably "
+            "the wrong folder: set corpus.images to the right one, or to null to do without pixels."
         )
     here.settings["corpus.images"] = digest(setting)
-    return survey
+    return manifest
 
 
-def _as_indexed(names: set[str], before: Survey, folder: Path) -> Survey:
-    """Finds the names among the pictures that were indexed."""
+def _as_before(names: set[str], before: FolderManifest, folder: Path) -> FolderManifest:
+    """Finds the names among the pictures that were hashed."""
     hashes = {file: before.hashes[name] for name, file in before.files.items()}
-    known, failed, survey = folder_index(folder, hashes), NameIndex(before.problems), Survey()
+    known, failed, manifest = (
+        folder_index(folder, hashes),
+        NameIndex(before.problems),
+        FolderManifest(),
+    )
     for name in sorted(names):
         if name not in before.problems and (file := before.files.get(name) or known.find(name)):
-            survey.files[name], survey.hashes[name] = file, hashes[file]
+            manifest.files[name], manifest.hashes[name] = file, hashes[file]
         elif earlier := failed.find(name):
-            survey.problems[name] = before.problems[earlier]
+            manifest.problems[name] = before.problems[earlier]
         else:
             raise SidelightError(
                 f"A post names {name}, which was never read, and the pictures are not in {folder}. "
                 "Put them there, or set corpus.images to their folder."
             )
-    return survey
+    return manifest

@@ -1,74 +1,60 @@
-"""A stamp per stage, which changes when its code or the user's own files that it reads change."""
+"""A stamp per stage, which changes with its code, with the user's files that it reads, and with
+whether the model needs it.
+"""
 
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from ..corpus.files import digest, write_text
-from ..features.extractors import EXTRACTORS
+from ..corpus.hashing import digest
+from ..corpus.source_code import hash_sources, imported_files
+from ..features.registry import BUILT_IN
+from ..features.spec import ExtractorSpec
 from . import layout
-from .index import Index
+from .manifest import SourceManifest
+from .needs import needed_stages
+from .params import Params
+from .pipeline import STAGES
 
-_NETWORK = ["models", "batching", "corpus/words.py", "corpus/tags.py", "features/visuals.py"]
-# Extractors are absent here: they go by their settings' `version`.
-CODE = {
-    "prepare": ["corpus"],
-    "words": ["corpus/words.py", "batching/tokens.py", "features/words.py"],
-    "bank": ["features/bank.py"],
-    "train": [
-        *_NETWORK,
-        "training",
-        "evaluation/scores.py",
-        "evaluation/control.py",
-        "evaluation/reliability.py",
-        "features/words.py",
-        "features/bank.py",
-    ],
-    "evaluate": [*_NETWORK, "evaluation"],
-}
-# The parameters that can name a file or folder of the user's, by the stages that read it.
-OWN_FILES = {
-    "prepare": ["corpus.train", "corpus.dev", "corpus.test"],
-    "captions": ["captions.model", "captions.file"],
-    "regions": ["regions.model", "regions.weights"],
-    "region_captions": ["region_captions.model"],
-    "grids": ["grids.model"],
-    "vit": ["vit.model"],
-    "caption_vectors": ["caption_vectors.model"],
-    "words": ["model.encoder"],
-    "train": ["model.encoder", "model.fusion"],
-    "evaluate": ["model.fusion"],
+_ROOT = Path(__file__).parents[1]
+# The parameters whose files a stage reads, by how they start. A feature reads its own.
+_FILES = {
+    "prepare": ("corpus.train", "corpus.dev", "corpus.test"),
+    "words": ("model.encoder",),
+    "train": ("model.",),
+    "evaluate": ("model.fusion",),
 }
 
 
-def write_stamps(index: Index) -> None:
-    for path, text in stamps(index).items():
-        write_text(path, text)
-
-
-def stamps(index: Index) -> dict[Path, str]:
-    # The defaults too, since DVC sees only the keys that a project's params.yaml has.
-    versions: dict[str, object] = {
-        name: [kind.settings.version, kind.settings().model_dump()]
-        for name, kind in EXTRACTORS.items()
+def stamps(manifest: SourceManifest, params: Params) -> dict[Path, str]:
+    needed = needed_stages(params)
+    features = {name: params.feature(name) for name in params.feature_names}
+    # With the defaults too, since DVC sees only the keys that a project's params.yaml has.
+    facts: dict[str, list[Any]] = {
+        name: [
+            _code("stages/extraction.py", *[f"features/extractors/{name}.py"] * (name in BUILT_IN)),
+            ExtractorSpec(name, feature).provenance,
+            list(filter(params.is_on, feature.reads)),
+        ]
+        if name in needed
+        else []
+        for name, feature in features.items()
     }
-    for stage, parts in CODE.items():
-        files = [file for part in [*parts, f"stages/{stage}.py"] for file in _source_files(part)]
-        versions[stage] = [file.read_text(encoding="utf-8") for file in files]
-    versions["prepare"] = [versions["prepare"], index.pictures.hashes, index.pictures.problems]
-    return {
-        layout.SOURCES / f"{stage}.stamp": digest(
-            [
-                version,
-                {k: index.files[k].content for k in OWN_FILES.get(stage, []) if k in index.files},
-            ]
-        )
-        + "\n"
-        for stage, version in versions.items()
-    }
+    facts |= {stage: [_code(f"stages/{stage}.py")] for stage in STAGES[1:] if stage not in features}
+    facts["prepare"] += [manifest.pictures.hashes, manifest.pictures.problems]
+    inputs = {name: repr(features[name].inputs) if name in features else "" for name in needed}
+    facts["train"].append({name: text for name, text in inputs.items() if name != "thumbnails"})
+    pages = sorted(
+        file for kind in ("html", "css", "js") for file in _ROOT.glob(f"evaluation/*.{kind}")
+    )
+    facts["evaluate"] += [inputs, hash_sources(pages)]
+    for stage, stated in facts.items():
+        prefixes = _FILES.get(stage, f"{stage}.")
+        stated += [
+            stage in needed,
+            {k: v.content for k, v in manifest.files.items() if k.startswith(prefixes)},
+        ]
+    return {layout.stamp(stage): digest(stated) + "\n" for stage, stated in facts.items()}
 
 
-def _source_files(part: str) -> Iterator[Path]:
-    folder, _, name = part.partition("/")
-    root = Path(__file__).parents[1] / folder
-    for pattern in [name] if name else ["**/*.py", "*.html", "*.css", "*.js"]:
-        yield from sorted(root.glob(pattern))
+def _code(*files: str) -> str:
+    return hash_sources(imported_files(_ROOT / file for file in files))

@@ -3,41 +3,43 @@
 import logging
 import os
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import torch
 
-from ..batching.calibration import Calibration
-from ..batching.examples import ExampleMaker
 from ..batching.pictures import PictureTable
-from ..batching.predict import Prediction, Predictor
 from ..corpus.errors import SidelightError
-from ..corpus.files import digest, hash_files
+from ..corpus.hashing import digest, hash_files
 from ..evaluation.control import items_by_task
-from ..evaluation.reliability import claims_by_task
+from ..evaluation.reliability import scored_by_task
 from ..evaluation.scores import score
 from ..features.bank import Bank
 from ..features.pretrained import choose_device
-from ..features.visuals import FeatureFiles
-from ..features.words import read_neighbours
+from ..features.store import MANIFEST, Store
+from ..features.stores import FeatureStores
+from ..inference.calibration import Calibration
+from ..inference.predictor import Prediction, Predictor
 from ..models.labels import labels_for
-from ..training.assembly import new_model, open_features
+from ..training.assembly import new_model
 from ..training.checkpoints import Checkpoint
 from ..training.curves import Curves
+from ..training.distributed import joined, rank
+from ..training.examples import ExampleMaker
 from ..training.loop import Trainer
 from ..training.step import check_graphs
-from ..training.workers import joined, rank
 from . import layout
-from .index import refuse_absent_folder
-from .inputs import load_split, refuse_stale_features
-from .params import Params, read_yaml
+from .inputs import load_split, open_features
+from .manifest import refuse_absent_folder
+from .needs import needed_stages
+from .params import Params
+from .pipeline import pipeline
 
 log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
     _keep_few_kernels()
-    refuse_stale_features(params)
     refuse_absent_folder("model.encoder", params.model.encoder)
     with joined(choose_device(params.train.device)) as device:
         check_graphs(params.train, device)
@@ -46,9 +48,14 @@ def run(params: Params) -> None:
         _train(params, device)
 
 
-def new_trainer(params: Params, features: FeatureFiles, device: torch.device) -> Trainer:
+def model_features(params: Params) -> FeatureStores:
+    return open_features(params, (name for name in needed_stages(params) if name != "thumbnails"))
+
+
+def new_trainer(params: Params, features: FeatureStores, device: torch.device) -> Trainer:
     posts, keys = load_split("train", features)
-    bank = Bank.load(layout.BANK, device) if "grids" in features.stores else None
+    needed = needed_stages(params)
+    bank = Bank.load(layout.BANK, device) if "bank" in needed else None
     if bank and params.train.cuda_graphs:
         bank.index = None  # A graph cannot hold FAISS's search. A product finds the same rows.
     torch.manual_seed(params.train.seed)
@@ -56,24 +63,24 @@ def new_trainer(params: Params, features: FeatureFiles, device: torch.device) ->
         params.model,
         labels_for(params.model.task, posts),
         features,
-        sorted({key for key in keys if key}),
-        neighbours=read_neighbours(layout.WORDS),
+        sorted(set(chain.from_iterable(keys))),
+        neighbours=Store(layout.WORDS).get("lexicon") if "words" in needed else {},
         bank=bank,
         device=device,
     )
     maker = ExampleMaker(model, posts)
-    examples = [own for post, key in zip(posts, keys, strict=True) for own in maker(post, key)]
+    examples = list(chain.from_iterable(map(maker, posts, keys)))
     for note, count in (+maker.notes).items():
         log.warning("%d %s.", count, note)
     if not examples:
         raise SidelightError("No training post has anything to learn from: see the counts above.")
     log.info("%d posts, %d with a picture, on %s", len(posts), sum(map(bool, keys)), device)
-    pictures = PictureTable.of_files(features, model.network.widths, device)
+    pictures = PictureTable.of_stores(features, model.network.widths, device)
     return Trainer(model, examples, pictures, bank, params.train)
 
 
 def _train(params: Params, device: torch.device) -> None:
-    features = open_features(layout.ARTIFACTS, params.model)
+    features = model_features(params)
     dev, dev_keys = load_split("dev", features)
     trainer = new_trainer(params, features, device)
     model, pictures = trainer.model, trainer.step.pictures
@@ -94,8 +101,8 @@ def _train(params: Params, device: torch.device) -> None:
     progress = trainer.fit(dev_scores, curves.record, checkpoint)
     log.info("Keeping epoch %d, the best on dev.", progress.best_epoch)
     curves.finish(progress.history, progress.best_epoch)
-    claims = claims_by_task(dev, predict_dev())
-    calibrations = {task: Calibration.fit(own) for task, own in claims.items() if own}
+    by_task = scored_by_task(dev, predict_dev())
+    calibrations = {task: Calibration.fit(scored) for task, scored in by_task.items() if scored}
     replace(model, calibrations=calibrations).save(layout.MODEL)
     checkpoint.remove()
 
@@ -111,6 +118,9 @@ def _keep_few_kernels() -> None:
 
 def _identity(params: Params, device: torch.device) -> str:
     """All that this stage depends on in dvc.yaml, the stamp of its code included."""
-    inputs = [Path(name) for name in read_yaml(layout.PIPELINE)["stages"]["train"]["deps"]]
+    deps = map(Path, pipeline()["stages"]["train"]["deps"])
+    inputs = [
+        file for dep in deps for file in (sorted(dep.rglob(MANIFEST)) if dep.is_dir() else [dep])
+    ]
     settings = params.model_dump(include={"model", "train"})
     return digest([hash_files(inputs), settings, device.type])

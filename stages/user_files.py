@@ -1,21 +1,16 @@
 """Where the files that params.yaml names are, and whether one may be absent."""
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..corpus.atomic import write_json
 from ..corpus.benchmarks import locate
 from ..corpus.errors import SidelightError
-from ..corpus.files import digest, hash_path, write_json
+from ..corpus.hashing import digest, hash_path
+from ..corpus.paths import user_path
 from ..corpus.settings import SPLITS, CorpusSettings
 from . import layout
-
-
-def user_path(name: str) -> Path:
-    """An experiment runs in a copy of the project, and DVC_ROOT is the project itself."""
-    path, root = Path(name).expanduser(), os.environ.get("DVC_ROOT")
-    return root / path if root and not path.exists() and (root / path).exists() else path
 
 
 def corpus_paths(settings: CorpusSettings, *, pictures: bool = False) -> CorpusSettings:

@@ -100,8 +100,8 @@ def _weights(config):
     weights |= dict.fromkeys(_TIED, weights["encoder.embed_tokens.weight"])
 
     # The makers' model reads its indices from the file, so these must be true.
-    places, grid = torch.arange(1024), config.image_bucket_size
-    token_pairs = token_buckets(places, places, size=config.token_bucket_size)
+    positions, grid = torch.arange(1024), config.image_bucket_size
+    token_pairs = token_buckets(positions, positions, size=config.token_bucket_size)
     cells, spare = torch.arange(grid**2), (2 * grid - 1) ** 2
     patch_pairs = torch.full((grid**2 + 1, grid**2 + 1), spare)
     patch_pairs[:, 0], patch_pairs[0, 0] = spare + 1, spare + 2

@@ -3,13 +3,16 @@
 import contextlib
 import io
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unittest import mock
 
+import pytest
+
 from sidelight.app.cli import main
-from sidelight.app.presets import edited_params
-from sidelight.app.project import init_project
-from sidelight.stages.run import STAGES, run_stage
+from sidelight.app.project.init import init_project
+from sidelight.app.project.presets import edited_params
+from sidelight.stages.pipeline import STAGES
+from sidelight.stages.run import run_stage
 
 
 def run_stages(folder, *stages):
@@ -51,3 +54,14 @@ def sidelight(*arguments, stdin=b""):
             error = str(exit.code) if exit.code else None
     out.flush()
     return Ran(out.buffer.getvalue().decode(), error)
+
+
+def assert_same(posts, expected, tolerance=2e-3):
+    for post, wanted in zip(posts, expected, strict=True):
+        for found, given in ((post.entities, wanted.entities), (post.relations, wanted.relations)):
+            assert [replace(item, score=None) for item in found] == [
+                replace(item, score=None) for item in given
+            ]
+            assert [item.score or 0 for item in found] == pytest.approx(
+                [item.score or 0 for item in given], abs=tolerance
+            )

@@ -7,13 +7,25 @@ import tomllib
 from collections import Counter, defaultdict
 from itertools import combinations
 
-from sidelight.app.presets import shipped_values
-from sidelight.corpus.files import hash_file
-from sidelight.stages.params import Params, keys, load_params, read_yaml
-from sidelight.stages.run import STAGES
+from sidelight.app.cli import COMMANDS
+from sidelight.app.project.presets import missing_values, shipped_values
+from sidelight.corpus.hashing import hash_file
+from sidelight.stages.params import Params, keys, load_params
+from sidelight.stages.pipeline import STAGES, pipeline
+from sidelight.stages.yaml_files import read_yaml
 from tests.tiny import ROOT, SAMPLE, sample_rows
 
-LAYERS = ["app", "stages", "training", "evaluation", "batching", "models", "features", "corpus"]
+LAYERS = [
+    "app",
+    "stages",
+    "training",
+    "evaluation",
+    "inference",
+    "batching",
+    "models",
+    "features",
+    "corpus",
+]
 
 
 def test_a_folder_imports_only_from_those_below_it():
@@ -39,16 +51,23 @@ def test_every_package_is_listed_for_the_wheel():
 
 
 def test_the_light_parts_import_no_torch(tmp_path):
-    light = ["app.cli", "app.project", "stages.sources", "stages.prepare", "stages.vit"]
+    light = [
+        *(f"app.cli.{name}" for name in COMMANDS),
+        "stages.sources",
+        "stages.prepare",
+        "stages.extraction",
+    ]
     modules = ", ".join(f"sidelight.{name}" for name in light)
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 
 def test_dvc_yaml_params_yaml_the_defaults_and_the_docs_agree():
-    stages = read_yaml(ROOT / "dvc.yaml")["stages"]
-    assert tuple(stages) == STAGES
-    assert all(name in stage["params"] for name, stage in stages.items() if name != "sources")
+    assert read_yaml(ROOT / "dvc.yaml") == pipeline(), "Run `sidelight upgrade`."
+    assert missing_values(ROOT / "params.yaml") == {}
+    stages = pipeline()["stages"]
+    assert tuple(name for name in stages if name != "features") == STAGES
+    assert all(name in stages[name]["params"] for name in STAGES[1:])
     shipped = load_params(ROOT / "params.yaml")
     assert shipped == Params(corpus=shipped.corpus, preset_state=shipped.preset_state)
     leaves = set(keys()) - {key.rpartition(".")[0] for key in keys()}

@@ -14,14 +14,15 @@ from results.page import Group, render_pages
 from results.plan import read_plan
 from results.shortcut import f1_with_shortcut
 from results.table import FOLDER, f1_columns, read_metrics, read_rows, record
-from sidelight.app.presets import edited_params, parse_assignments, preset_values
-from sidelight.batching.model import Model
+from sidelight.app.project.presets import edited_params, parse_assignments, preset_values
 from sidelight.corpus.post import Entity, Post, Relation
 from sidelight.corpus.readers import read_posts
+from sidelight.inference.model import Model
 from tests.tiny import ROOT
 
 
 def test_the_pages_show_the_table_as_it_stands():
+    assert "| 78.33" in render_pages()[ROOT / "README.md"]
     for path, text in render_pages().items():
         assert path.read_text("utf-8") == text, "Run `make results`."
         assert "Twitter-2017" in text
@@ -32,7 +33,6 @@ def test_each_row_is_a_planned_run_and_agrees_with_its_metrics():
     assert read_rows()
     for row in read_rows():
         assert row.command == plan[row.name].command
-        assert plan[row.name].commit in ("HEAD", row.commit)
         assert row == replace(row, **f1_columns(read_metrics(row)))
 
 
@@ -55,14 +55,14 @@ def test_a_run_made_again_replaces_its_row_and_no_other(tmp_path):
 def test_seeds_give_a_mean_and_a_spread():
     rows = [replace(read_rows()[0], test_f1=value) for value in ("70", "80", "90")]
     three, one = Group(rows, []), Group(rows[:1], [])
-    assert (three.f1(), one.f1(), three.above(one)) == ("80.00 ± 10.00", "70.00", "+10.00")
+    assert (three.headline(), one.headline()) == ("80.00 ± 10.00 (3 seeds)", "70.00 (1 seed)")
 
 
 def test_each_mistake_about_an_entity_is_counted_once():
     text = "aa bb cc dd ee ff"
 
     def post(*entities):
-        return Post(text, entities=tuple(Entity(*own) for own in entities))
+        return Post(text, entities=tuple(Entity(*item) for item in entities))
 
     gold = post((0, 2, "A"), (3, 5, "A"), (6, 11, "A"), (12, 14, "A"))
     found = post((0, 2, "A"), (3, 5, "B"), (6, 8, "A"), (9, 11, "A"), (15, 17, "A"))
@@ -90,9 +90,11 @@ def test_the_shortcut_relates_a_pair_if_train_has_no_unrelated_one_that_way(trai
     model = Model.load(project / "artifacts/model", torch.device("cpu"))
     model.network.relations.classify[-1].bias.data[0] = 30  # By itself, it relates nothing.
     model.save(tmp_path)
-    post = next(own for own in read_posts(project / "sample/test.jsonl") if own.relations)
+    post = next(entry for entry in read_posts(project / "sample/test.jsonl") if entry.relations)
     low, high = sorted(range(len(post.entities)), key=lambda n: post.entities[n].span)[:2]
-    labels = {r.label for own in read_posts(project / "sample/train.jsonl") for r in own.relations}
+    labels = {
+        r.label for entry in read_posts(project / "sample/train.jsonl") for r in entry.relations
+    }
 
     def right_answers(unrelated):
         """The pair, given backwards, under every label. Calling it related gets just one right."""
@@ -111,5 +113,7 @@ def test_noise_is_distinct_and_keeps_the_captions_but_not_their_places(tmp_path)
     dealt = (tmp_path / "noise/captions.txt").read_text().splitlines()
     assert len(set(dealt) & set(lines)) < 4
     for side in (0, 1):
-        assert {own.split(":")[side] for own in dealt} == {own.split(":")[side] for own in lines}
+        assert {item.split(":")[side] for item in dealt} == {
+            item.split(":")[side] for item in lines
+        }
     assert len({Image.open(file).tobytes() for file in tmp_path.glob("noise/*.jpg")}) == 20

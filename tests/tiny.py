@@ -47,7 +47,7 @@ def bert_tokenizer():
         *characters,
         *(f"##{c}" for c in characters),
     ]
-    vocabulary = {token: place for place, token in enumerate(dict.fromkeys(tokens + words))}
+    vocabulary = {token: index for index, token in enumerate(dict.fromkeys(tokens + words))}
     return tf.BertTokenizer(vocab=vocabulary, do_lower_case=False)
 
 
@@ -61,7 +61,7 @@ def roberta_tokenizer():
         *sorted(pre_tokenizers.ByteLevel.alphabet()),
     ]
     return tf.RobertaTokenizer(
-        vocab={token: place for place, token in enumerate(tokens)}, merges=[]
+        vocab={token: index for index, token in enumerate(tokens)}, merges=[]
     )
 
 
@@ -149,6 +149,21 @@ def write_models(root, vit_layers=12):
     }
 
 
-def code_in(page, language):
-    """The first block of a language in a page of the docs."""
-    return (ROOT / "docs" / page).read_text("utf-8").split(f"```{language}\n")[1].split("```")[0]
+def code_in(page, language, index=0):
+    """A block of a language in a page of the docs."""
+    blocks = (ROOT / "docs" / page).read_text("utf-8").split(f"```{language}\n")[1:]
+    return blocks[index].split("```")[0]
+
+
+def write_dino(project):
+    """The example of docs/features.md, on tiny weights. Gives its parameters."""
+    for index, name in enumerate(["my_dino.py", "dino_fusion.py"]):
+        (project / name).write_text(code_in("features.md", "python", index))
+    torch.manual_seed(0)
+    model = tf.Dinov2Model(tf.Dinov2Config(**SIZES, image_size=28, initializer_range=0.5))
+    _save(project / "weights/dino", model, tf.ViTImageProcessor(size={"height": 28, "width": 28}))
+    return {
+        "features__dino": {"extractor": "my_dino:Dino", "model": "weights/dino"},
+        "model__prefix": "none",
+        "model__fusion": "dino_fusion:DinoFusion",
+    }

@@ -15,9 +15,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
+from ..corpus.atomic import replacing
 from ..corpus.errors import SidelightError
-from ..corpus.files import replacing
-from .workers import from_the_first
+from .distributed import from_the_first
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,9 @@ class Checkpoint:
             "schedule": schedule.state_dict(),
         }
         tensors = {
-            f"{g}:{k}": v.cpu().contiguous() for g, own in groups.items() for k, v in own.items()
+            f"{g}:{k}": v.cpu().contiguous()
+            for g, group in groups.items()
+            for k, v in group.items()
         }
         with replacing(self.path) as scratch:
             save_file(tensors, scratch, {"run": self.identify(), "facts": json.dumps(facts)})
@@ -76,7 +78,9 @@ class Checkpoint:
             return Progress()
         facts, groups = saved
         network.load_state_dict(groups["network"])
-        state = {int(g.split()[1]): own for g, own in groups.items() if g.startswith("optimiser")}
+        state = {
+            int(g.split()[1]): group for g, group in groups.items() if g.startswith("optimiser")
+        }
         schedule.optimizer.load_state_dict({"state": state, "param_groups": facts["groups"]})
         schedule.load_state_dict(facts["schedule"])
         device = next(network.parameters()).device

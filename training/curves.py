@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ..corpus.files import read_versioned, write_json
+from ..corpus.atomic import write_json
+from ..corpus.versions import read_versioned
 
 VERSION = 1
 

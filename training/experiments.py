@@ -70,6 +70,6 @@ def ablation_table(results: Mapping[str, Sequence[Metrics]]) -> str:
         rows = [[f"test {task}, {len(first)} seed{'s' * (len(first) > 1)}", *shown]]
         for title, runs in results.items():
             figures = ([100 * run["test"][task][key] for run in runs] for key in shown.values())
-            rows.append([title, *(over_seeds(own, 1) for own in figures)])
+            rows.append([title, *(over_seeds(column, 1) for column in figures)])
         blocks.append(format_table(rows))
     return "\n\n".join(blocks)

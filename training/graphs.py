@@ -5,6 +5,7 @@ At the papers' batch sizes a GPU waits for Python to launch a step's many small 
 
 from collections.abc import Callable, Iterator
 from dataclasses import is_dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ class CudaRecorder:
         # Graphs never run at the same time, and so can share their working memory.
         self.pool, self.stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
 
-    def rehearse(self, work: Replay) -> Figures:
+    def warm_up(self, work: Replay) -> Figures:
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
             figures = work()
@@ -55,18 +56,18 @@ class Graphed:
         self.seen[shape] = self.seen.get(shape, 0) + 1
         if shape not in self.graphs:
             if self.seen[shape] <= _WARM_UP_STEPS or len(self.graphs) >= _MOST_GRAPHS:
-                return self.recorder.rehearse(lambda: self.work(*inputs))
+                return self.recorder.warm_up(lambda: self.work(*inputs))
             self.graphs[shape] = tensors, self.recorder.record(lambda: self.work(*inputs))
         fixed, replay = self.graphs[shape]
-        for place, tensor in zip(fixed, tensors, strict=True):
-            if place is not tensor:  # The bank is the same at every step.
-                place.copy_(tensor)
+        for buffer, tensor in zip(fixed, tensors, strict=True):
+            if buffer is not tensor:  # The bank is the same at every step.
+                buffer.copy_(tensor)
         return replay()
 
 
 def _tensors(value: Any) -> Iterator[Tensor]:
     if isinstance(value, Tensor):
         yield value
-    elif isinstance(value, tuple) or is_dataclass(value):
+    elif isinstance(value, tuple) or is_dataclass(value) or isinstance(value, SimpleNamespace):
         for part in value if isinstance(value, tuple) else vars(value).values():
             yield from _tensors(part)

@@ -10,17 +10,17 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ..batching.examples import Example
-from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
-from ..corpus.files import number_of
+from ..corpus.hashing import number_of
+from ..inference.model import Model
 from ..models.inputs import Neighbours
 from .checkpoints import Checkpoint, Progress
+from .distributed import rank
+from .examples import Example
 from .rows import UsedRows
 from .settings import TrainSettings
 from .step import Stepper
-from .workers import rank
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def batches_by_length(
 ) -> list[list[int]]:
     """Batches of like length in random order. The noise makes them differ from epoch to epoch."""
     noisy = [length * generator.uniform(0.7, 1.3) for length in lengths]
-    order = sorted(range(len(lengths)), key=lambda place: noisy[place])
+    order = sorted(range(len(lengths)), key=lambda index: noisy[index])
     batches = [order[start : start + size] for start in range(0, len(order), size)]
     generator.shuffle(batches)
     return batches
@@ -51,10 +51,12 @@ class Trainer:
     ) -> None:
         self.model, self.examples, self.settings = model, examples, settings
         self.steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
-        transformer, speller = model.network.encoder.transformer, model.speller
-        ids = {piece for own in examples for word in own.passage.pieces for piece in word}
+        transformer, tokenizer = model.network.encoder.transformer, model.tokenizer
+        ids = {
+            token for example in examples for word in example.passage.token_ids for token in word
+        }
         self.rows = UsedRows(
-            transformer.get_input_embeddings(), {*ids, speller.first, speller.last}
+            transformer.get_input_embeddings(), {*ids, tokenizer.first, tokenizer.last}
         )
         transformer.set_input_embeddings(self.rows)
         self.step = Stepper(model, pictures, bank, settings, self.steps)
@@ -111,8 +113,8 @@ class Trainer:
         generator = random.Random(f"{self.settings.seed} {epoch}")
         lengths = [example.passage.tokens for example in self.examples]
         return [
-            [self._perhaps_blind(self.examples[place], generator) for place in places]
-            for places in batches_by_length(lengths, self.settings.batch_size, generator)
+            [self._with_modality_dropout(self.examples[index], generator) for index in indices]
+            for indices in batches_by_length(lengths, self.settings.batch_size, generator)
         ]
 
     def _end_epoch(
@@ -133,10 +135,10 @@ class Trainer:
             progress.best_epoch, progress.best_score = epoch, mean
         return figures | scores
 
-    def _perhaps_blind(self, example: Example, generator: random.Random) -> Example:
+    def _with_modality_dropout(self, example: Example, generator: random.Random) -> Example:
         if generator.random() >= self.settings.picture_dropout:
             return example
-        return replace(example, passage=replace(example.passage, picture=None))
+        return replace(example, passage=replace(example.passage, pictures=()))
 
 
 def _check_finite(totals: dict[str, Tensor], epoch: int) -> None:

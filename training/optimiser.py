@@ -45,14 +45,8 @@ def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> Lam
 def clip_and_step(schedule: LambdaLR, largest_norm: float) -> Tensor:
     """Returns the gradient's norm before clipping."""
     optimiser = schedule.optimizer
-    parameters = [own for group in optimiser.param_groups for own in group["params"]]
-    if parameters[0].is_cpu:
-        # Here memory is the limit: one quick pass for the norm, and fused AdamW does the scaling.
-        flat = [own.grad.flatten() for own in parameters if own.grad is not None]
-        norm = torch.stack([own @ own for own in flat]).sum().sqrt()
-        vars(optimiser)["grad_scale"] = (norm / largest_norm).clamp(min=1)
-    else:
-        norm = torch.nn.utils.clip_grad_norm_(parameters, largest_norm)
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    norm = torch.nn.utils.clip_grad_norm_(parameters, largest_norm)
     optimiser.step()
     schedule.step()
     return norm

@@ -17,14 +17,14 @@ class UsedRows(nn.Module):
         table, self.padding_idx = embedding.weight.detach(), embedding.padding_idx
         used = torch.tensor(sorted(set(ids)), device=table.device)
         self.table, self.used = table, used
-        self.places = used.new_full([len(table)], -1)
-        self.places[used] = torch.arange(len(used), device=table.device)
+        self.indices = used.new_full([len(table)], -1)
+        self.indices[used] = torch.arange(len(used), device=table.device)
         self.rows = nn.Parameter(table[used])
 
     def forward(self, ids: Tensor) -> Tensor:
-        places = self.places[ids]
-        learnt = F.embedding(places.clamp(min=0), self.rows)
-        return torch.where(places[..., None] >= 0, learnt, F.embedding(ids, self.table))
+        indices = self.indices[ids]
+        learnt = F.embedding(indices.clamp(min=0), self.rows)
+        return torch.where(indices[..., None] >= 0, learnt, F.embedding(ids, self.table))
 
     def whole(self) -> nn.Embedding:
         self.table[self.used] = self.rows.detach()

@@ -12,19 +12,19 @@ from torch.nn import functional as F
 from torch.nn.parallel import DistributedDataParallel
 
 from ..batching.buckets import bucketed
-from ..batching.examples import Example, collate_supervision, collate_targets, filler
-from ..batching.model import Model
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
 from ..features.layers import swap
+from ..inference.model import Model
+from ..models.distributed import total, worker_count
 from ..models.dropout import Dropout
 from ..models.inputs import Batch, Neighbours, Supervision, Targets
 from ..models.network import Network
-from ..models.workers import total, worker_count
+from .distributed import share
+from .examples import Example, collate_supervision, collate_targets, filler
 from .graphs import Graphed
 from .optimiser import clip_and_step, make_optimiser
 from .settings import TrainSettings
-from .workers import share
 
 
 class _Objective(nn.Module):
@@ -62,18 +62,18 @@ class Stepper:
                 self.objective, broadcast_buffers=False, find_unused_parameters=True
             )
         if model.device.type == "cpu":
-            swap(model.network, nn.Dropout, lambda own: Dropout(own.p).train(own.training))
+            swap(model.network, nn.Dropout, lambda module: Dropout(module.p).train(module.training))
         self.gradients = Graphed(self._gradients) if settings.cuda_graphs else self._gradients
 
     def __call__(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         device, graphs = self.model.device, self.settings.cuda_graphs
-        own = share(examples, self.settings.batch_size if graphs else len(examples), self.filler)
+        part = share(examples, self.settings.batch_size if graphs else len(examples), self.filler)
         inputs = (
-            self.model.collate([example.passage for example in own], self.pictures),
-            collate_targets(own, device),
+            self.model.collate([example.passage for example in part], self.pictures),
+            collate_targets(part, device),
         )
         figures = self.gradients(
-            *(bucketed(*inputs) if graphs else inputs), collate_supervision(own, self.bank, device)
+            *(bucketed(*inputs) if graphs else inputs), collate_supervision(part, self.bank, device)
         )
         norm = clip_and_step(self.schedule, self.settings.max_gradient_norm)
         return _over_workers(figures) | {"train/gradient_norm": norm}
@@ -87,7 +87,7 @@ class Stepper:
         figures = self._pass(batch, targets, known)
         if self.settings.adversarial:
             rows = self.model.network.encoder.transformer.get_input_embeddings().rows
-            with _pushed_uphill(rows, self.settings.adversarial):
+            with _fgm(rows, self.settings.adversarial):
                 self._pass(batch, targets, known)
         return figures
 
@@ -99,7 +99,7 @@ class Stepper:
 
 
 @contextmanager
-def _pushed_uphill(weights: Tensor, distance: float) -> Iterator[None]:
+def _fgm(weights: Tensor, distance: float) -> Iterator[None]:
     """The fast gradient method: for a while, `weights` lie where the loss rises the most."""
     assert weights.grad is not None
     values = weights.detach()
@@ -113,7 +113,8 @@ def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than single precision."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # torch 2.10 cannot tell.
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16"))
 
 
 def check_graphs(settings: TrainSettings, device: torch.device) -> None:

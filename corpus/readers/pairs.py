@@ -23,7 +23,7 @@ def matches(row: Any) -> bool:
 
 
 def merged(rows: Iterable[Post | Failure]) -> Iterator[Post | Failure]:
-    groups: dict[tuple[str, str | None], list[Post]] = {}
+    groups: dict[tuple[str, object], list[Post]] = {}
     for row in rows:
         if isinstance(row, Failure):
             yield row

@@ -35,14 +35,15 @@ def read(file: io.BufferedIOBase, reading: Reading, path: Path) -> Iterator[Post
 
 def _plain(row: dict[str, Any]) -> dict[str, Any]:
     """As JSON can hold it. A Hugging Face picture is known by its path, and bytes are dropped."""
-    named = {
-        key: value["path"]
-        if isinstance(value, dict) and value.keys() == {"bytes", "path"}
-        else value
-        for key, value in row.items()
-    }
+    named = {key: _picture_names(value) for key, value in row.items()}
     text = json.dumps(named, default=lambda value: None if isinstance(value, bytes) else str(value))
     return json.loads(text, parse_constant=lambda _: None)
+
+
+def _picture_names(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_picture_names, value))
+    return value["path"] if isinstance(value, dict) and value.keys() == {"bytes", "path"} else value
 
 
 def _tag_names(metadata: dict[bytes, bytes]) -> list[str] | None:

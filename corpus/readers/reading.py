@@ -42,12 +42,12 @@ class Reading:
         keys = [str(key) for key in row]
         fields = dict(row)
         # A field such as "photo": true names no picture.
-        names = [key for key in keys if key == "image" or type(row.get(key)) in (str, int)]
-        for own, key in (("text", self.text_key(keys)), ("image", self.image_key(names))):
-            if key not in (None, own):
-                if own in fields:
-                    fields[f"original_{own}"] = fields.pop(own)
-                fields[own] = fields.pop(key)
+        names = [key for key in keys if key == "image" or _is_names(row.get(key))]
+        for target, key in (("text", self.text_key(keys)), ("image", self.image_key(names))):
+            if key not in (None, target):
+                if target in fields:
+                    fields[f"original_{target}"] = fields.pop(target)
+                fields[target] = fields.pop(key)
         if self.text_key(keys) is None:
             raise SidelightError(
                 f'"{self.text_column or "text"}" is missing. The fields are: {", ".join(keys)}. '
@@ -59,6 +59,11 @@ class Reading:
 
     def remarks(self, file: object) -> list[str]:
         return [f"{file}: {count} {note}." for note, count in (+self.notes).items()]
+
+
+def _is_names(value: Any) -> bool:
+    names = value if isinstance(value, list) else [value]
+    return bool(names) and all(type(name) in (str, int) for name in names)
 
 
 def _find(keys: Sequence[str], wanted: Sequence[str]) -> str | None:

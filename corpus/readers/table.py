@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from ..errors import SidelightError
+from ..names import split_names
 from ..post import Post
 from .lines import Failure, attempt
 from .reading import Reading
@@ -73,4 +74,4 @@ def _post(header: list[str], row: Sequence[Any], reading: Reading) -> Post:
     text, identifier, image = (str(fields.pop(key, "")) for key in ("text", "id", "image"))
     for taken in {"entities", "relations"} & fields.keys():
         fields[f"original_{taken}"] = fields.pop(taken)
-    return Post(text, id=identifier or None, image=image.strip() or None, extra=fields)
+    return Post(text, id=identifier or None, image=split_names(image), extra=fields)

@@ -10,10 +10,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from ...corpus.cache_folder import cache_folder
 from ...corpus.download import download
 from ...corpus.errors import SidelightError
-from ...corpus.files import cache_folder
-from ..settings import RegionsSettings
+from ..extractors.regions import Regions
 
 _REBUILD_ARRAY = np.empty(0).__reduce__()[0]
 _ARRAY_PARTS = {
@@ -35,7 +35,7 @@ class _ArraysOnly(pickle.Unpickler):
         return _ARRAY_PARTS[module, name]
 
 
-def find_checkpoint(settings: RegionsSettings, url: str) -> Path:
+def find_checkpoint(settings: Regions, url: str) -> Path:
     """The user's own file, or the published one, downloaded on first use."""
     if settings.weights is None:
         return download(url, cache_folder() / "weights" / url.rpartition("/")[2])

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from PIL import Image
 from torch import Tensor
+
+from ..record import Record
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,15 @@ class Detections:
     scores: Tensor
     labels: list[str]
     features: Tensor
+
+    def top(self, count: int) -> Record:
+        best = self.scores.argsort(descending=True, stable=True)[:count]
+        return {
+            "boxes": self.boxes[best].clamp(0, 1).float().cpu().numpy(),
+            "scores": self.scores[best].float().cpu().numpy(),
+            "labels": np.array([self.labels[index] for index in best.tolist()], dtype=str),
+            "features": self.features[best].half().cpu().numpy(),
+        }
 
 
 Detector = Callable[[Sequence[Image.Image]], list[Detections]]

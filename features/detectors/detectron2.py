@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from ...corpus.errors import SidelightError
-from ..settings import RegionsSettings
+from ..extractors.regions import Regions
 from ..weights import loading
 from .checkpoints import find_checkpoint, read_checkpoint
 from .detections import Detections, Detector, resize_for_detection
@@ -28,7 +28,7 @@ def _detectron2(module: str) -> Any:
         ) from None
 
 
-def find(settings: RegionsSettings) -> Path:
+def find(settings: Regions) -> Path:
     zoo = _detectron2("model_zoo")
     try:
         url = zoo.get_checkpoint_url(settings.model)
@@ -42,7 +42,7 @@ def find(settings: RegionsSettings) -> Path:
     return find_checkpoint(settings, url)
 
 
-def load(settings: RegionsSettings, weights: Path, device: torch.device) -> Detector:
+def load(settings: Regions, weights: Path, device: torch.device) -> Detector:
     # Its file layer's usage log is broken, and prints a traceback on the first file read.
     _detectron2("utils.file_io").PathManager.set_logging(False)
     config = _detectron2("model_zoo").get_config(settings.model)

@@ -10,7 +10,7 @@ from torchvision.ops import FrozenBatchNorm2d
 from torchvision.transforms.v2.functional import pil_to_tensor
 
 from ...corpus.errors import SidelightError
-from ..settings import RegionsSettings
+from ..extractors.regions import Regions
 from ..weights import loading
 from .checkpoints import find_checkpoint, read_checkpoint
 from .detections import Detections, Detector, longest_side, resize_for_detection
@@ -18,7 +18,7 @@ from .detections import Detections, Detector, longest_side, resize_for_detection
 MODELS = ("fasterrcnn_resnet50_fpn", "fasterrcnn_resnet50_fpn_v2")
 
 
-def _published(settings: RegionsSettings) -> Any:
+def _published(settings: Regions) -> Any:
     if settings.model not in MODELS:
         raise SidelightError(
             f"regions.model is {settings.model}. For torchvision use {' or '.join(MODELS)}."
@@ -26,11 +26,11 @@ def _published(settings: RegionsSettings) -> Any:
     return get_model_weights(settings.model)["DEFAULT"]
 
 
-def find(settings: RegionsSettings) -> Path:
+def find(settings: Regions) -> Path:
     return find_checkpoint(settings, _published(settings).url)
 
 
-def load(settings: RegionsSettings, weights: Path, device: torch.device) -> Detector:
+def load(settings: Regions, weights: Path, device: torch.device) -> Detector:
     names = _published(settings).meta["categories"]
     model = getattr(detection, settings.model)(
         weights=None,

@@ -78,15 +78,15 @@ class Encoder(nn.Module):
         count, side = patches.shape[1], maps.shape[3]
         cells = torch.arange(count, device=x.device)
         rows, columns = cells // side, cells % side
-        places = torch.arange(len(prompt), device=x.device)
+        indices = torch.arange(len(prompt), device=x.device)
         # The table's first row belongs to no patch.
         patch_positions = self.embed_image_positions(rows * self.grid + columns + 1)
         positions = torch.cat(
-            [self.image_pos_ln(patch_positions), self.pos_ln(self.embed_positions(places))]
+            [self.image_pos_ln(patch_positions), self.pos_ln(self.embed_positions(indices))]
         )
         absolute = self.absolute_bias(self.pos_q_linear(positions), self.pos_k_linear(positions))
         patch_pairs = patch_buckets(rows, columns, size=self.grid)
-        token_pairs = self.token_buckets(places, places)
+        token_pairs = self.token_buckets(indices, indices)
 
         for layer, patch_table, token_table in zip(
             self.layers, self.image_rel_pos_table_list, self.token_rel_pos_table_list, strict=True
@@ -137,14 +137,14 @@ class Decoder(nn.Module):
         Each picture has the same number of rows, and they are adjacent.
         """
         seen = cache.get_seq_length()
-        places = torch.arange(seen + tokens.shape[1], device=tokens.device)
-        positions = self.pos_ln(self.embed_positions(places))
-        new_places, new_positions = places[seen:], positions[seen:]
+        indices = torch.arange(seen + tokens.shape[1], device=tokens.device)
+        positions = self.pos_ln(self.embed_positions(indices))
+        new_indices, new_positions = indices[seen:], positions[seen:]
         absolute = self.absolute_bias(
             self.self_pos_q_linear(new_positions), self.self_pos_k_linear(positions)
-        ).masked_fill(places > new_places[:, None], -torch.inf)
+        ).masked_fill(indices > new_indices[:, None], -torch.inf)
         cross = self.absolute_bias(self.cross_pos_q_linear(new_positions), memory.position_keys)
-        pairs = self.token_buckets(new_places, places)
+        pairs = self.token_buckets(new_indices, indices)
 
         x = self.layernorm_embedding(self.embed_tokens(tokens))
         for layer, table, source in zip(

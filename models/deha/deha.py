@@ -2,7 +2,7 @@
 
 The paper leaves the inputs of eq. 12 and 14 undefined. For word i: S_g = sim(tᵢ, V_g) in the
 bank's space, S_MS-SLC is eq. 9, T_SAGC = tᵢ + S_g·V_g, and T_MS-SLC = tᵢ + the matched vector.
-A post without pixels passes through unchanged.
+Of several pictures, V_g is the mean. A post without pixels passes through unchanged.
 """
 
 import torch
@@ -21,7 +21,7 @@ from .merge import ConcatenatedMerge, GatedMerge
 from .projection import BankProjection, RunningCentre
 from .pyramid import LEVELS, Level, Pyramid
 
-# Each word meets every grid cell, so a long text goes through in pieces of this many words.
+# Each word meets every grid cell, so a long text goes through in parts of this many words.
 _WORDS_AT_ONCE = 1024
 
 
@@ -63,17 +63,18 @@ class Deha(Fusion):
         words, pyramid = inputs.words, self.pyramid(inputs.pictures)
         scene = inputs.pictures.scene
         assert scene
-        scenes = Masked(F.normalize(scene.values[:, 0], dim=-1), scene.mask[:, 0])
+        mean_scene = F.normalize(masked_mean(scene.values, scene.mask), dim=-1)
+        scenes = Masked(mean_scene, scene.mask.any(dim=1))
         starts = range(0, words.mask.shape[1], _WORDS_AT_ONCE)
         parts = [slice(start, start + _WORDS_AT_ONCE) for start in starts]
         expanded = torch.cat([self.expansion(inputs, part) for part in parts], dim=1)
         means = masked_mean(words.values, words.mask), masked_mean(expanded, words.mask)
         self.original_centre.observe(means[0], scenes.mask)
         self.expanded_centre.observe(means[1], scenes.mask)
-        pieces = [
+        aligned = [
             self._align(words.values[:, part], expanded[:, part], scenes, pyramid) for part in parts
         ]
-        states, bonus, local_losses, matches = (torch.cat(p, 1) for p in zip(*pieces, strict=True))
+        states, bonus, local_losses, matches = (torch.cat(p, 1) for p in zip(*aligned, strict=True))
         seen = words.mask & scenes.mask[:, None]
         fused = Fused(
             states=torch.where(seen[..., None], states, words.values),

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from ..distributed import gathered
 from ..inputs import Masked, Neighbours, Supervision
 from ..masks import masked_average, masked_logsumexp
-from ..workers import gathered
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ class Sagc:
             raise ValueError("SAGC trains only with a bank")
         mined = self.mine(expanded, supervision, supervision.bank)
         present = scenes.mask[:, None]
-        own = (original * scenes.values).sum(dim=-1, keepdim=True)
+        paired = (original * scenes.values).sum(dim=-1, keepdim=True)
         others = _other_pictures(scenes, supervision)
-        positives = torch.cat([own, mined.similarities], dim=1) / self.temperature
+        positives = torch.cat([paired, mined.similarities], dim=1) / self.temperature
         negatives = (
             torch.cat([mined.similarities, original @ others.values.T], 1) / self.temperature
         )
@@ -81,10 +81,10 @@ class PlainContrast:
     def __call__(
         self, original: Tensor, expanded: Tensor, scenes: Masked, supervision: Supervision
     ) -> Contrast:
-        own = (original * scenes.values).sum(dim=-1) / self.temperature
+        paired = (original * scenes.values).sum(dim=-1) / self.temperature
         others = _other_pictures(scenes, supervision)
         repelled = masked_logsumexp(original @ others.values.T / self.temperature, others.mask)
-        return Contrast(masked_average(torch.logaddexp(own, repelled) - own, scenes.mask))
+        return Contrast(masked_average(torch.logaddexp(paired, repelled) - paired, scenes.mask))
 
 
 def _other_pictures(scenes: Masked, supervision: Supervision) -> Masked:

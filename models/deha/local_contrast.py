@@ -20,7 +20,7 @@ class LocalMatch:
     similarity: Tensor  # (B, n): eq. 9
     vector: Tensor  # (B, n, d): the similarity-weighted mean of what eq. 10 keeps
     losses: Tensor  # (B, n): eq. 11, before its mean
-    matches: Tensor  # (B, n, 2): the level, as a place in LEVELS, and its best vector
+    matches: Tensor  # (B, n, 2): the level, as an index into LEVELS, and its best vector
 
 
 class LevelGate(nn.Module):
@@ -62,7 +62,7 @@ class LocalContrast(nn.Module):
     def forward(self, words: Tensor, pyramid: dict[str, Level]) -> LocalMatch:
         levels = [pyramid[name] for name in self.levels]
         choice = self.gate(words, levels)  # (B, n, levels)
-        best, places, vectors, kept, whole = (
+        best, indices, vectors, kept, whole = (
             torch.stack(part, dim=-1)
             for part in zip(*(self._match(words, level) for level in levels), strict=True)
         )
@@ -71,16 +71,16 @@ class LocalContrast(nn.Module):
             similarity=(choice * best).sum(dim=-1),
             vector=(choice[:, :, None] * vectors).sum(dim=-1),
             losses=whole.logsumexp(dim=-1) - (choice * kept).sum(dim=-1),  # eq. 11
-            matches=torch.cat([self.numbers[chosen], places.gather(-1, chosen)], dim=-1),
+            matches=torch.cat([self.numbers[chosen], indices.gather(-1, chosen)], dim=-1),
         )
 
     def _match(self, words: Tensor, level: Level) -> tuple[Tensor, ...]:
         present = level.present[:, None]
         cosines = level.cosines(words).masked_fill(~level.mask[:, None], ABSENT * self.temperature)
-        best, place = cosines.max(dim=-1)  # eq. 9
+        best, index = cosines.max(dim=-1)  # eq. 9
         keep = cosines >= torch.minimum(self.relaxation * best, best)[..., None]  # eq. 10
         # What is kept has one sign, so this is cos / Σ cos, and safe where the sum is 0.
         weights = F.normalize(cosines.abs() * keep, p=1, dim=-1)
         logits = cosines / self.temperature
         kept = masked_logsumexp(logits, keep)
-        return best * present, place, level.mix(weights), kept * present, logits.logsumexp(dim=-1)
+        return best * present, index, level.mix(weights), kept * present, logits.logsumexp(dim=-1)

@@ -1,7 +1,7 @@
 """Gated cross-modal fusion, eq. 12-13, and the concatenation that ablates it.
 
-With (a₁, a₂) = softmax(S_g, S_MS-SLC), eq. 12 adds log a₁ to the logit of the scene's key, and
-log(a₂ / their number) to each other key's. Attention has one head.
+With (a₁, a₂) = softmax(S_g, S_MS-SLC), eq. 12 adds log(a₁ / their number) to the logit of each
+scene's key, and log(a₂ / their number) to each other key's. Attention has one head.
 """
 
 from collections.abc import Sequence
@@ -26,8 +26,14 @@ class GatedMerge(nn.Module):
         """c (B, n, d), T_dual (B, n, 2d) and [S_g; S_MS-SLC] (B, n, 2). Level 0 is the scene."""
         queries = self.query(dual) * words.shape[-1] ** -0.5
         scene_prior, local_prior = similarities.log_softmax(dim=-1).split(1, dim=-1)
-        others = torch.cat([level.mask for level in levels[1:]], dim=1).sum(dim=1).clamp(min=1)
-        priors = [scene_prior, *[local_prior - others.log()[:, None, None]] * (len(levels) - 1)]
+        scenes, others = (
+            torch.cat([level.mask for level in some], dim=1)
+            .sum(dim=1)
+            .clamp(min=1)
+            .log()[:, None, None]
+            for some in (levels[:1], levels[1:])
+        )
+        priors = [scene_prior - scenes, *[local_prior - others] * (len(levels) - 1)]
         logits = [
             (level.products(queries) + prior).masked_fill(~level.mask[:, None], ABSENT)
             for level, prior in zip(levels, priors, strict=True)

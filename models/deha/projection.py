@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..workers import total
+from ..distributed import total
 
 _MOMENTUM = 0.1
 

@@ -8,14 +8,7 @@ from ..encoder import Prefix
 from ..inputs import Masked, Pictures
 from ..settings import VdainSettings
 from ..shapes import Widths
-from .gates import (
-    ConcatenatedLayers,
-    FixedLayers,
-    GatedLayers,
-    GatedTokens,
-    LayerMixer,
-    MeanTokens,
-)
+from .gates import ConcatenatedLayers, FixedLayers, GatedLayers, GatedTokens, LayerMixer, MeanTokens
 from .slots import CaptionSlots, VitSlots
 
 
@@ -36,7 +29,7 @@ class VdainPrefix(nn.Module):
             self.slots["captions"] = CaptionSlots(
                 caption_width=widths.captions,
                 width=width,
-                slots=slice(1 if settings.captions == "picture" else None),
+                crops=settings.captions == "all",
                 mixer=GatedTokens(widths.captions, depth) if gated else MeanTokens(depth),
             )
         if not self.slots:

@@ -32,16 +32,14 @@ class VitSlots(nn.Module):
 
 
 class CaptionSlots(nn.Module):
-    def __init__(self, *, caption_width: int, width: int, slots: slice, mixer: nn.Module) -> None:
-        """`slots` picks the captions to use: the first alone is the NoObj ablation."""
+    def __init__(self, *, caption_width: int, width: int, crops: bool, mixer: nn.Module) -> None:
+        """Without the captions of `crops`, it is the NoObj ablation."""
         super().__init__()
-        self.slots, self.mixer = slots, mixer
+        self.crops, self.mixer = crops, mixer
         self.map = nn.Linear(caption_width, width)
 
     def forward(self, pictures: Pictures) -> Masked:
         assert pictures.captions
-        tokens, mask = (
-            pictures.captions.values[:, self.slots],
-            pictures.captions.mask[:, self.slots],
-        )
-        return Masked(self.map(self.mixer(tokens, mask)), mask.any(dim=-1))
+        captions = pictures.captions
+        used = captions.mask.any(dim=-1) & (captions.is_first | self.crops)
+        return Masked(self.map(self.mixer(captions.values, captions.mask)), used)

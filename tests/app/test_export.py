@@ -6,8 +6,8 @@ import torch
 from fastapi.testclient import TestClient
 
 from sidelight import SidelightError, load
-from sidelight.app.server import create_app
-from sidelight.batching.model import Model
+from sidelight.app.server.routes import create_app
+from sidelight.inference.model import Model
 from tests.networks import CPU
 from tests.projects import sidelight
 from tests.tiny import ROOT, SAMPLE, sample_rows

@@ -8,7 +8,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from sidelight import load
-from sidelight.app.server import create_app, listen
+from sidelight.app.server.routes import create_app, listen
 from tests.projects import make_project, run_stages
 from tests.tiny import SAMPLE, sample_rows, write_rows
 
@@ -34,7 +34,7 @@ def project(tiny, tmp_path_factory):
 
     def marked_up(row):
         labelled = {
-            key: [own | {"label": f"<u>{own['label']}"} for own in row[key]]
+            key: [item | {"label": f"<u>{item['label']}"} for item in row[key]]
             for key in ("entities", "relations")
         }
         return (

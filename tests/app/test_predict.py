@@ -13,7 +13,7 @@ from dataclasses import replace
 import pytest
 
 from sidelight import Entity, Extractor, Post, Relation
-from sidelight.app.formats import Outcome, make_format
+from sidelight.app.output.formats import Outcome, make_format
 from sidelight.corpus.readers import read_posts
 from tests.projects import sidelight
 from tests.tiny import CASES, SAMPLE, code_in, sample_rows, write_rows
@@ -53,7 +53,7 @@ def test_mistakes_give_one_message(predict, options, message):
 
 @pytest.mark.parametrize("form", ["jsonl", "csv", "label-studio"])
 def test_a_stopped_run_carries_on_to_the_same_bytes(predict, form, tmp_path, monkeypatch):
-    monkeypatch.setattr("sidelight.app.extractor._POSTS_AT_ONCE", 10)
+    monkeypatch.setattr("sidelight.app.api._POSTS_AT_ONCE", 10)
     options, output = ["--input", SAMPLE / "test.jsonl", "--format", form], tmp_path / "out"
     whole, original, read = predict(*options).out.encode(), Extractor.run, []
 

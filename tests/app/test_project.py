@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from sidelight.app import ablation
-from sidelight.app.presets import list_presets
+from sidelight.app.cli import ablate
+from sidelight.app.project.presets import list_presets
 from sidelight.evaluation.tables import metrics_table
 from sidelight.stages.params import load_params
 from tests.projects import set_params, sidelight
@@ -105,16 +105,16 @@ def test_convert_prints_posts():
 
 def test_ablate_runs_each_row_on_each_seed_and_needs_the_papers_features(trained, monkeypatch):
     metrics, runs = json.loads((trained("both") / "metrics.json").read_text("utf-8")), {}
-    monkeypatch.setattr(ablation, "dvc", lambda *_: None)
+    monkeypatch.setattr(ablate, "dvc", lambda *_: None)
     monkeypatch.setattr(
-        ablation, "run_experiment", lambda title, changes: runs.update({title: changes}) or metrics
+        ablate, "run_experiment", lambda title, changes: runs.update({title: changes}) or metrics
     )
     with contextlib.chdir(trained("both")):
         assert "w/o Cross-Modal Fusion" in sidelight("ablate", "deha").out
     assert len({str(changes) for changes in runs.values()}) == len(runs) == 30
     assert {changes["train.seed"] for changes in runs.values()} == {1, 56, 3452, 4477, 1234}
     with contextlib.chdir(trained("text")):
-        assert "needs vit.backend" in sidelight("ablate", "vdain").error
+        assert "needs features from vit" in sidelight("ablate", "vdain").error
 
 
 def test_clearing_the_cache_spares_what_cannot_be_computed_again(tmp_path, monkeypatch):

@@ -12,9 +12,9 @@ import uvicorn
 from fastapi.testclient import TestClient
 
 from sidelight import Post, SidelightError, load
-from sidelight.app import guards
-from sidelight.app.queue import Abandoned
-from sidelight.app.server import create_app, listen
+from sidelight.app.server import guards
+from sidelight.app.server.queue import Abandoned
+from sidelight.app.server.routes import create_app, listen
 from tests.tiny import SAMPLE
 
 PICTURE = SAMPLE / "pictures/01.jpg"
@@ -43,6 +43,7 @@ def test_health_spec_and_what_the_model_saw(client):
         "entities": [],
         "relations": [],
         "seen": None,
+        "descriptions": [],
     }
     assert client.post("/extract", data={"text": ""}).json()["entities"] == []
     seen = client.post(
@@ -117,7 +118,7 @@ def test_waiting_requests_are_batched_and_the_overflow_is_refused(model, monkeyp
         503
     ] * 6
     assert all(
-        own.json()["text"] == f"post {n}" for n, own in enumerate(responses) if own.is_success
+        item.json()["text"] == f"post {n}" for n, item in enumerate(responses) if item.is_success
     )
     assert max(sizes) > 30
 

@@ -10,17 +10,17 @@ from sidelight.batching.tokens import split_windows
 from sidelight.corpus.post import Entity
 from sidelight.corpus.words import split_words
 from tests import tiny
-from tests.networks import TABLE, speller
+from tests.networks import TABLE, word_tokenizer
 
-SPELLERS = [speller(tiny.bert_tokenizer()), speller(tiny.roberta_tokenizer())]
+TOKENIZERS = [word_tokenizer(tiny.bert_tokenizer()), word_tokenizer(tiny.roberta_tokenizer())]
 
 
 @given(st.lists(st.integers(1, 14), min_size=1, max_size=80), st.integers(14, 40))
-def test_windows_fit_and_give_every_word_once(lengths, room):
-    windows = split_windows(lengths, room)
+def test_windows_fit_and_give_every_word_once(lengths, max_length):
+    windows = split_windows(lengths, max_length)
     assert [word for window in windows for word in window.kept] == list(range(len(lengths)))
     for window in windows:
-        assert sum(lengths[word] for word in window.seen) <= room
+        assert sum(lengths[word] for word in window.seen) <= max_length
         assert set(window.kept) <= set(window.seen)
 
 
@@ -31,12 +31,12 @@ def test_a_word_at_a_seam_has_context_on_both_sides():
     assert all(w.seen.stop - w.kept.stop >= 60 for w in windows[:-1])
 
 
-@pytest.mark.parametrize("spelling", SPELLERS, ids=["bert", "roberta"])
+@pytest.mark.parametrize("tokenizer", TOKENIZERS, ids=["bert", "roberta"])
 @given(st.text(st.characters()))
-def test_any_text_keeps_words_and_tokens_aligned(spelling, text):
-    pieces = [spelling.spell(word)[:14] for word in split_words(f"a \ufffd {text}").spellings]
-    batch = collate([Passage(pieces, None, None)], spelling, 14, TABLE)
-    assert batch.packs[0].ids[batch.words[0]].tolist() == [own[0] for own in pieces]
+def test_any_text_keeps_words_and_tokens_aligned(tokenizer, text):
+    token_ids = [tokenizer.encode(word)[:14] for word in split_words(f"a \ufffd {text}").forms]
+    batch = collate([Passage(token_ids)], tokenizer, 14, TABLE)
+    assert batch.packs[0].ids[batch.words[0]].tolist() == [item[0] for item in token_ids]
 
 
 def test_pairs_lie_within_reach_whatever_the_order():
@@ -49,8 +49,8 @@ def test_pairs_lie_within_reach_whatever_the_order():
 
 
 def test_markers_surround_the_head_and_the_tail():
-    passage = Passage([(10,), (11, 12), (13,), (14,)], None, None)
-    assert with_markers(passage, range(3, 4), range(0, 2), 0, 60).pieces == [
+    passage = Passage([(10,), (11, 12), (13,), (14,)])
+    assert with_markers(passage, range(3, 4), range(0, 2), 0, 60).token_ids == [
         (),
         (2, 10),
         (11, 12, 3),
@@ -58,7 +58,7 @@ def test_markers_surround_the_head_and_the_tail():
         (0, 14, 1),
     ]
     long = with_markers(
-        replace(passage, pieces=[(9,) * 5] * 300), range(5, 7), range(200, 290), 0, 14
+        replace(passage, token_ids=[(9,) * 5] * 300), range(5, 7), range(200, 290), 0, 14
     )
     assert long.tokens <= 16
-    assert [piece for word in long.pieces for piece in word if piece != 9] == [0, 1, 2, 3]
+    assert [token for word in long.token_ids for token in word if token != 9] == [0, 1, 2, 3]

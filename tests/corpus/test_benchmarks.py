@@ -10,7 +10,7 @@ import pytest
 from sidelight.corpus import download
 from sidelight.corpus.benchmarks import BENCHMARKS, locate
 from sidelight.corpus.errors import SidelightError
-from sidelight.corpus.files import hash_file
+from sidelight.corpus.hashing import hash_file
 from sidelight.corpus.settings import CorpusSettings
 
 TEXT = b"IMGID:1\nAnn\tB-PER\n\nIMGID:2\nBo\tB-PER\n\n" * 2000

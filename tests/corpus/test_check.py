@@ -1,6 +1,6 @@
 from sidelight.corpus.check import findings
+from sidelight.corpus.folder_manifest import FolderManifest
 from sidelight.corpus.post import Entity, Post
-from sidelight.corpus.survey import Survey
 from tests.projects import sidelight
 from tests.tiny import SAMPLE
 
@@ -19,7 +19,7 @@ def test_the_sample_is_clean():
 def test_copies_of_a_picture_leak_and_stand_in_under_any_name():
     train = [Post(f"text {n}", image=f"{n:02}.jpg") for n in range(20)]
     test = [Post("text 3", image="20.jpg", entities=(Entity(0, 1, "NEW"),))]
-    survey = Survey(hashes={f"{n:02}.jpg": "same" for n in range(21)})
+    survey = FolderManifest(hashes={f"{n:02}.jpg": "same" for n in range(21)})
     assert [
         line.split(",")[0].split(". ")[0]
         for line in findings({"train": train, "test": test}, survey)
@@ -45,8 +45,8 @@ def test_the_known_faults_of_the_real_corpora_are_found(shared_data):
 
 
 def test_labels_that_differ_only_in_spelling_are_found():
-    posts = [Post(f"{n}", entities=(Entity(0, 1, own),)) for n, own in enumerate(["PER", "per."])]
-    (finding,) = findings({"train": posts}, Survey())
+    posts = [Post(f"{n}", entities=(Entity(0, 1, item),)) for n, item in enumerate(["PER", "per."])]
+    (finding,) = findings({"train": posts}, FolderManifest())
     assert "entity PER and the entity per. are learnt as different labels" in finding
 
 
@@ -61,6 +61,6 @@ def test_near_duplicates_across_splits_and_absent_labels_are_found():
         Post("Oslo", entities=(Entity(0, 4, "LOC"),)),
     ]
     test = [Post("RT @bo: ann won https://t.co/1", entities=(Entity(8, 11, "PER"),))]
-    leak, absent = findings({"train": train, "test": test}, Survey())
+    leak, absent = findings({"train": train, "test": test}, FolderManifest())
     assert "1 texts stand in both train and test" in leak and "1 of them differ only by" in leak
     assert absent.startswith("test has no entity LOC")

@@ -6,10 +6,10 @@ from PIL import Image
 
 from sidelight.corpus.captions import CaptionFile
 from sidelight.corpus.errors import SidelightError
+from sidelight.corpus.folder_manifest import scan_pictures
 from sidelight.corpus.names import NameIndex
 from sidelight.corpus.pictures import index_folder, open_picture
 from sidelight.corpus.readers import read_posts
-from sidelight.corpus.survey import survey_pictures
 from tests.tiny import CASES
 
 
@@ -92,7 +92,7 @@ def test_the_survey_lists_missing_and_truncated_pictures(tmp_path):
         "page.jpg": b"<html>",
     }.items():
         (tmp_path / name).write_bytes(content)
-    survey = survey_pictures(["a", "copy", "cut", "page", "gone"], tmp_path)
+    survey = scan_pictures(["a", "copy", "cut", "page", "gone"], tmp_path)
     assert survey.hashes["a"] == survey.hashes["copy"]
     assert survey.problems["gone"] == "it is missing"
     assert "damaged" in survey.problems["cut"]
@@ -137,13 +137,13 @@ def test_a_name_may_spell_the_folders_own_path(tmp_path):
 )
 def test_two_different_names_never_get_one_picture(names, tmp_path):
     folder = pictures_in(tmp_path, "1.jpg")
-    assert survey_pictures(names[:1], folder).files == {names[0]: "1.jpg"}
-    survey = survey_pictures([*names, "1.jpg"], folder)
+    assert scan_pictures(names[:1], folder).files == {names[0]: "1.jpg"}
+    survey = scan_pictures([*names, "1.jpg"], folder)
     assert survey.files == {"1.jpg": "1.jpg"}
     assert all("would both be 1.jpg" in survey.problems[name] for name in names)
 
 
 def test_label_studios_addresses_are_matched_by_as_much_of_their_path_as_is_there(tmp_path):
     names = [post.image for post in read_posts(CASES / "studio-pictures.json")]
-    survey = survey_pictures(names, pictures_in(tmp_path, "cat.jpg", "cats/1.jpg", "dogs/1.jpg"))
+    survey = scan_pictures(names, pictures_in(tmp_path, "cat.jpg", "cats/1.jpg", "dogs/1.jpg"))
     assert [survey.files.get(name) for name in names] == ["cat.jpg", "cats/1.jpg", None]

@@ -104,11 +104,11 @@ def test_random_damage_gives_posts_or_our_own_error(read, name):
     generator, refused = random.Random(0), 0
     for _ in range(400):
         damaged = bytearray(SAMPLES[name].encode())
-        place = generator.randrange(len(damaged))
+        index = generator.randrange(len(damaged))
         junk = generator.choice(
             [b"", b"0", b"[]", b"{}", b"null", b'"', b"\n", b"\xff", b"\0", b"-9"]
         )
-        damaged[place : place + generator.randrange(8)] = junk
+        damaged[index : index + generator.randrange(8)] = junk
         try:
             read(bytes(damaged))
         except SidelightError as error:

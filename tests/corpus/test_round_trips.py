@@ -22,7 +22,7 @@ TOKENS |= st.sampled_from(["#", "//", "{", "😀", "O", "B-PER", '"', "\xa0", "I
 
 
 @st.composite
-def posts(draw, place):
+def posts(draw, index):
     """Tokens, entities on their edges, and relations."""
     runs = draw(
         st.lists(
@@ -32,11 +32,13 @@ def posts(draw, place):
         )
     )
     starts = [0, *accumulate(len(" ".join(tokens)) + 1 for tokens, _ in runs)]
-    entities = [Entity(starts[n], starts[n + 1] - 1, own) for n, (_, own) in enumerate(runs) if own]
+    entities = [
+        Entity(starts[n], starts[n + 1] - 1, item) for n, (_, item) in enumerate(runs) if item
+    ]
     pairs = [pair for pair in permutations(range(len(entities)), 2) if draw(st.booleans())]
     return Post(
         " ".join(token for tokens, _ in runs for token in tokens),
-        image=f"{place} 画.jpg",
+        image=f"{index} 画.jpg",
         entities=tuple(entities),
         relations=tuple(Relation(*pair, draw(LABELS)) for pair in pairs),
     )
@@ -47,11 +49,11 @@ def token_range(post, entity):
 
 
 def tags(post):
-    own = ["O"] * len(post.text.split(" "))
+    given = ["O"] * len(post.text.split(" "))
     for entity in post.entities:
         first, end = token_range(post, entity)
-        own[first:end] = [f"B-{entity.label}", *[f"I-{entity.label}"] * (end - first - 1)]
-    return own
+        given[first:end] = [f"B-{entity.label}", *[f"I-{entity.label}"] * (end - first - 1)]
+    return given
 
 
 def units(post, offset):
@@ -97,19 +99,19 @@ def label_studio(post):
     return {"data": data, "annotations": [{"result": results}]}
 
 
-def pair_rows(own):
+def pair_rows(given):
     return [
         {"token": post.text.split(" "), "img_id": post.image, "relation": r.label}
         | {"h": {"pos": token_range(post, post.entities[r.head])}}
         | {"t": {"pos": token_range(post, post.entities[r.tail])}}
-        for post in own
+        for post in given
         for r in post.relations
     ]
 
 
-def table(own, delimiter):
+def table(given, delimiter):
     text = io.StringIO()
-    rows = [("text", "image"), *((post.text, post.image) for post in own)]
+    rows = [("text", "image"), *((post.text, post.image) for post in given)]
     csv.writer(text, delimiter=delimiter).writerows(rows)
     return text.getvalue()
 
@@ -133,26 +135,26 @@ def pairs_alone(post):
 
 # How to write the format, and what it can hold of a post.
 FORMATS = {
-    "conll": (lambda own: "".join(map(conll, own)), entities_alone),
-    "mnre": (lambda own: "\n".join(map(repr, pair_rows(own))), pairs_alone),
-    "opennre": (lambda own: as_lines(pair_rows(own)), pairs_alone),
-    "opennre list": (lambda own: json.dumps(pair_rows(own)), pairs_alone),
-    "hugging face": (lambda own: as_lines(map(hugging_face, own)), entities_alone),
-    "hugging face list": (lambda own: json.dumps([*map(hugging_face, own)]), entities_alone),
-    "doccano": (lambda own: as_lines(map(doccano, own)), whole),
-    "doccano list": (lambda own: json.dumps([*map(doccano, own)], indent=1), whole),
-    "label studio": (lambda own: json.dumps([*map(label_studio, own)]), whole),
-    "native": (lambda own: as_lines(post.to_dict() for post in own), whole),
-    "csv": (lambda own: table(own, ","), text_alone),
-    "tsv": (lambda own: table(own, "\t"), text_alone),
+    "conll": (lambda given: "".join(map(conll, given)), entities_alone),
+    "mnre": (lambda given: "\n".join(map(repr, pair_rows(given))), pairs_alone),
+    "opennre": (lambda given: as_lines(pair_rows(given)), pairs_alone),
+    "opennre list": (lambda given: json.dumps(pair_rows(given)), pairs_alone),
+    "hugging face": (lambda given: as_lines(map(hugging_face, given)), entities_alone),
+    "hugging face list": (lambda given: json.dumps([*map(hugging_face, given)]), entities_alone),
+    "doccano": (lambda given: as_lines(map(doccano, given)), whole),
+    "doccano list": (lambda given: json.dumps([*map(doccano, given)], indent=1), whole),
+    "label studio": (lambda given: json.dumps([*map(label_studio, given)]), whole),
+    "native": (lambda given: as_lines(post.to_dict() for post in given), whole),
+    "csv": (lambda given: table(given, ","), text_alone),
+    "tsv": (lambda given: table(given, "\t"), text_alone),
 }
 
 
 @pytest.mark.parametrize("name", FORMATS)
 @settings(max_examples=40)
 @given(st.tuples(posts(1), posts(2)))
-def test_posts_come_back_from_every_format(name, tmp_path_factory, own):
+def test_posts_come_back_from_every_format(name, tmp_path_factory, value):
     write, held = FORMATS[name]
     file = tmp_path_factory.getbasetemp() / "round trip"
-    file.write_bytes(write(own).encode())
-    assert [held(post) for post in read_posts(file)] == [held(post) for post in own if held(post)]
+    file.write_bytes(write(value).encode())
+    assert [held(post) for post in read_posts(file)] == [held(post) for post in value if held(post)]

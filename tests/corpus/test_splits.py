@@ -13,7 +13,7 @@ from sidelight.corpus.splits import complete_splits, take_fraction
 def carve(posts, seed=0, assignment=None):
     """Each post's split, by its id."""
     settings, assignment = PrepareSettings(seed=seed), {} if assignment is None else assignment
-    splits = complete_splits({"train": posts}, lambda post: post.image, settings, assignment)
+    splits = complete_splits({"train": posts}, lambda post: post.images, settings, assignment)
     return {post.id: split for split, members in splits.items() for post in members}
 
 

@@ -16,11 +16,11 @@ from sidelight.corpus.words import split_words
     ],
 )
 def test_raw_and_tokenised_text_give_the_same_words(raw, tokenised):
-    assert split_words(raw).spellings == split_words(tokenised).spellings
+    assert split_words(raw).forms == split_words(tokenised).forms
 
 
 def test_words_keep_their_marks_and_digits():
-    assert split_words("Zoe\u0308 हिन्दी 2017 in 東京").spellings == [
+    assert split_words("Zoe\u0308 हिन्दी 2017 in 東京").forms == [
         "Zoë",
         "हिन्दी",
         "2017",
@@ -35,8 +35,8 @@ def test_words_are_ordered_and_cover_every_letter(text):
     words = split_words(text)
     edges = [edge for pair in zip(words.starts, words.ends, strict=True) for edge in pair]
     assert edges == sorted(edges)
-    assert all(spelling.encode() for spelling in words.spellings)
-    for place, character in enumerate(text):
+    assert all(spelling.encode() for spelling in words.forms)
+    for index, character in enumerate(text):
         if character.isalnum():
-            (word,) = words.covering(place, place + 1)
-            assert words.starts[word] <= place < words.ends[word]
+            (word,) = words.covering(index, index + 1)
+            assert words.starts[word] <= index < words.ends[word]

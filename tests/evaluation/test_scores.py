@@ -31,17 +31,17 @@ def test_entity_scores_agree_with_seqeval(seed, prefixes):
     draw = random.Random(seed)
     tags = ["O", "O", *(f"{prefix}-{label}" for prefix in prefixes for label in "XY")]
     gold = [draw.choices(tags, k=draw.randint(1, 9)) for _ in range(60)]
-    guess = [[tag if draw.random() < 0.7 else draw.choice(tags) for tag in own] for own in gold]
+    guess = [[tag if draw.random() < 0.7 else draw.choice(tags) for tag in item] for item in gold]
 
     def posts(sequences):
-        joined = (join_tokens(["w"] * len(own), tags_to_spans(own)) for own in sequences)
+        joined = (join_tokens(["w"] * len(item), tags_to_spans(item)) for item in sequences)
         return [Post(text, entities=entities) for text, entities in joined]
 
     ours = score(entity_items(posts(gold), posts(gold)), entity_items(posts(guess), posts(gold)))
     theirs = classification_report(gold, guess, output_dict=True)
-    for name, own in [("micro avg", ours), *ours["by_label"].items()]:
+    for name, item in [("micro avg", ours), *ours["by_label"].items()]:
         expected = [theirs[name][key] for key in ("precision", "recall", "f1-score", "support")]
-        assert [own[key] for key in ("precision", "recall", "f1", "support")] == pytest.approx(
+        assert [item[key] for key in ("precision", "recall", "f1", "support")] == pytest.approx(
             expected
         )
 
@@ -71,14 +71,15 @@ def test_the_bootstrap_matches_a_naive_one():
     draw = random.Random(0)
     gold = [{("A", n) for n in range(draw.randrange(4))} for _ in range(80)]
     one, other = (
-        [{i if draw.random() < p else ("B", i) for i in sorted(own)} for own in gold]
+        [{i if draw.random() < p else ("B", i) for i in sorted(item)} for item in gold]
         for p in (0.9, 0.6)
     )
     gains = []
     for _ in range(1500):
         picked = draw.choices(range(80), k=80)
         first, second = (
-            score([gold[p] for p in picked], [own[p] for p in picked])["f1"] for own in (one, other)
+            score([gold[p] for p in picked], [item[p] for p in picked])["f1"]
+            for item in (one, other)
         )
         gains.append(first - second)
     assert gain_interval(gold, one, other, 1500, 0) == pytest.approx(
@@ -87,13 +88,13 @@ def test_the_bootstrap_matches_a_naive_one():
     assert gain_interval(gold, one, one, 100, 0) == (0, 0)
 
 
-@given(st.lists(st.sampled_from([None, *"abcdefgh"]), max_size=40), st.integers(0, 9))
+@given(st.lists(st.sampled_from([(), *zip("abcdefg"), ("a", "b")]), max_size=40), st.integers(0, 9))
 def test_shuffling_moves_pictures_only_among_posts_that_have_one(keys, seed):
     shuffled, counts = shuffle_pictures(keys, seed), Counter(filter(None, keys))
     assert Counter(shuffled) == Counter(keys)
-    assert [key is None for key in shuffled] == [key is None for key in keys]
+    assert list(map(bool, shuffled)) == list(map(bool, keys))
     if 3 * max(counts.values(), default=0) <= counts.total():
-        assert all(old is None or old != new for old, new in zip(keys, shuffled, strict=True))
+        assert all(not old or old != new for old, new in zip(keys, shuffled, strict=True))
 
 
 def test_confusions_tell_a_wrong_label_from_a_miss():

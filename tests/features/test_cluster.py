@@ -8,7 +8,9 @@ import time
 import psutil
 import pytest
 
-from tests.projects import make_project, run_stages, sidelight
+from sidelight.features.store import Store
+from tests.projects import make_project, run_stages, set_params, sidelight
+from tests.tiny import write_dino
 
 
 @pytest.fixture
@@ -25,14 +27,15 @@ def test_a_killed_worker_loses_nothing_and_the_file_is_the_same(trained, project
         assert stage.poll() is None
         time.sleep(0.01)
     ray = psutil.Process(stage.pid).children(recursive=True)
-    workers = [own for own in ray if "_Worker" in " ".join(own.cmdline())]
+    workers = [process for process in ray if "_Worker" in " ".join(process.cmdline())]
     workers[0].kill()
     assert len(workers) == 2 and len(done) < 60
-    assert not any("dashboard.py" in " ".join(own.cmdline()) for own in ray if own not in workers)
+    assert not any(
+        "dashboard.py" in " ".join(process.cmdline()) for process in ray if process not in workers
+    )
     assert stage.wait() == 0
-    assert (project / "artifacts/vit.h5").read_bytes() == (
-        trained("both") / "artifacts/vit.h5"
-    ).read_bytes()
+    manifest = "artifacts/features/vit/manifest.json"
+    assert (project / manifest).read_bytes() == (trained("both") / manifest).read_bytes()
 
 
 def test_without_ray_the_stage_names_the_extra(project, monkeypatch):
@@ -40,3 +43,23 @@ def test_without_ray_the_stage_names_the_extra(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.chdir(project)
     assert "extra `ray`" in sidelight("stage", "grids").error
+
+
+def test_a_users_feature_runs_on_workers_that_lack_its_file(project, tmp_path):
+    set_params(project, **write_dino(project))
+    (project / "my_dino.py").rename(project / "base.py")
+    (project / "my_dino.py").write_text("import base\n\nclass Dino(base.Dino): ...\n")
+    script = "from sidelight.stages.run import run_stage as run; run('sources'); run('dino')"
+    manifests = []
+    for name, ray in (("here", ""), ("on ray", "1")):
+        variables = {"SIDELIGHT_RAY": ray, "SIDELIGHT_CACHE": str(tmp_path / name)}
+        subprocess.run(
+            [sys.executable, "-P", "-c", script],
+            cwd=project,
+            env=os.environ | variables,
+            check=True,
+        )
+        manifests.append(
+            Store((project / "artifacts/plugins").rename(project / name) / "dino").shards
+        )
+    assert manifests[0] == manifests[1] != {}

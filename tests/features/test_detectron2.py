@@ -8,9 +8,9 @@ import torch
 
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.pictures import open_picture
-from sidelight.features.extractors import Recipe
-from sidelight.features.record import View
-from sidelight.features.settings import RegionsSettings
+from sidelight.features.extractors.regions import Regions
+from sidelight.features.record import ImageInput
+from sidelight.features.spec import ExtractorSpec
 from tests.faster_rcnn_checkpoint import ZOO_NAME, write_checkpoint
 from tests.tiny import SAMPLE
 
@@ -18,10 +18,10 @@ pytestmark = pytest.mark.paper
 
 
 def regions(weights):
-    settings = RegionsSettings(
+    settings = Regions(
         backend="detectron2", model=ZOO_NAME, weights=str(weights), top_k=5, size=320
     )
-    return Recipe.resolve("regions", settings).load()
+    return ExtractorSpec.resolve("regions", settings).load()
 
 
 def test_regions_are_the_predictors_top_detections(tmp_path):
@@ -37,7 +37,7 @@ def test_regions_are_the_predictors_top_detections(tmp_path):
     first = open_picture(SAMPLE / "pictures/01.jpg")
     for picture in (first, first.resize((700, 250))):
         theirs = predictor(np.asarray(picture)[:, :, ::-1])["instances"][:5]
-        (ours,) = extract([View(picture)])
+        (ours,) = extract([ImageInput(picture)])
         assert len(theirs) == len(set(theirs.scores.tolist())) == 5
         assert theirs.pred_boxes.area().min() > 0
         np.testing.assert_allclose(

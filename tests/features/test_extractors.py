@@ -16,13 +16,16 @@ from sidelight.corpus import download
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.pictures import open_picture
 from sidelight.features import runtime
-from sidelight.features.captions import TransformersCaptioner, first_sentence
+from sidelight.features.captioner import TransformersCaptioner, first_sentence
 from sidelight.features.detectors.checkpoints import find_checkpoint, read_checkpoint
-from sidelight.features.extractors import EXTRACTORS, Recipe
-from sidelight.features.grids import fixed_basis
+from sidelight.features.extractors.captions import Captions
+from sidelight.features.extractors.regions import Regions
+from sidelight.features.extractors.vit import Vit
 from sidelight.features.pretrained import choose_device
-from sidelight.features.record import View
-from sidelight.features.settings import CaptionsSettings, RegionsSettings
+from sidelight.features.record import ImageInput
+from sidelight.features.registry import BUILT_IN
+from sidelight.features.resnet import fixed_basis
+from sidelight.features.spec import ExtractorSpec, feature_of
 from sidelight.features.weights import model_folder
 from tests import ofa_checkpoint
 from tests.tiny import SAMPLE, write_resnet
@@ -31,16 +34,20 @@ PICTURE = open_picture(SAMPLE / "pictures/01.jpg")
 BOXES = np.float32([[0, 0, 0.5, 0.5], [1, 1, 1, 1]])
 
 
+def with_boxes(picture, boxes):
+    return ImageInput(picture, {"regions": {"boxes": boxes}})
+
+
 def extractor(stage, tiny, **changes):
-    own = {key.split(".")[1]: value for key, value in tiny.items() if key.startswith(f"{stage}.")}
-    return Recipe.resolve(stage, EXTRACTORS[stage].settings(**own | changes)).load()
+    given = {key.split(".")[1]: value for key, value in tiny.items() if key.startswith(f"{stage}.")}
+    return ExtractorSpec.resolve(stage, BUILT_IN[stage](**given | changes)).load()
 
 
 @pytest.mark.parametrize("stage", ["thumbnails", "captions", "regions", "grids", "vit"])
 def test_extreme_shapes_work_and_a_batch_changes_nothing(stage, tiny):
     extract = extractor(stage, tiny)
     views = [
-        View(picture, BOXES)
+        with_boxes(picture, BOXES)
         for picture in (
             PICTURE,
             *(Image.new("RGB", size) for size in [(1, 1), (2048, 1), (3, 900)]),
@@ -58,7 +65,7 @@ def test_one_pass_gives_timms_global_vector_and_its_dilated_grid(architecture, t
     channels = [64, 8, 8, 8] if architecture == "resnet18" else [4, 4, 8, 16]
     folder = write_resnet(tmp_path / "resnet", architecture, layers=[1, 1, 2, 1], channels=channels)
     (record,) = extractor("grids", {}, model=folder, size=64, channels=8, precision="float32")(
-        [View(PICTURE)]
+        [ImageInput(PICTURE)]
     )
     pixels = normalize(to_tensor(PICTURE.resize((64, 64))), [0.5] * 3, [0.25] * 3)[None]
     plain = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
@@ -83,7 +90,7 @@ def test_the_basis_is_orthonormal_nested_and_never_changes():
 
 @torch.no_grad()
 def test_vit_layers_are_pooled_block_outputs(tiny):
-    (record,) = extractor("vit", tiny, precision="float32")([View(PICTURE, BOXES)])
+    (record,) = extractor("vit", tiny, precision="float32")([with_boxes(PICTURE, BOXES)])
     model = transformers.AutoModel.from_pretrained(tiny["vit.model"])
     crop = PICTURE.crop((0, 0, round(PICTURE.width / 2), round(PICTURE.height / 2)))
     inputs = transformers.AutoImageProcessor.from_pretrained(tiny["vit.model"])(
@@ -113,10 +120,13 @@ def test_ofa_captions_pictures_and_crops(tmp_path):
         "beams": 5,
         "max_tokens": 4,
     }
-    view = View(PICTURE, BOXES)
-    crops = extractor("region_captions", {}, **options)([view, View(PICTURE)])
-    wholes = extractor("captions", {}, **options)([View(crop) for crop in view.crops()])
-    assert [own["text"].tolist() for own in crops] == [[own["text"][0] for own in wholes], []]
+    view = with_boxes(PICTURE, BOXES)
+    crops = extractor("region_captions", {}, **options)([view, ImageInput(PICTURE)])
+    wholes = extractor("captions", {}, **options)([ImageInput(crop) for crop in view.crops()])
+    assert [entry["text"].tolist() for entry in crops] == [
+        [entry["text"][0] for entry in wholes],
+        [],
+    ]
 
 
 @torch.no_grad()
@@ -137,7 +147,7 @@ def test_torchvision_regions_are_its_own_top_detections(tmp_path):
         model=name,
         weights=str(tmp_path / "weights.pth"),
         size=64,
-    )([View(picture)])
+    )([ImageInput(picture)])
     assert record["features"].shape == (3, 1024)
     np.testing.assert_allclose(record["scores"], expected["scores"][:3], atol=1e-5)
     np.testing.assert_allclose(record["boxes"] * [96, 64, 96, 64], expected["boxes"][:3], atol=1e-3)
@@ -174,7 +184,7 @@ def test_failed_downloads_say_what_to_get_and_where_to_put_it(monkeypatch):
         SidelightError,
         match=r"127\.0\.0\.1/zoo\.pkl cannot be downloaded.*save it as .*weights.zoo\.pkl",
     ):
-        find_checkpoint(RegionsSettings(), "http://127.0.0.1/zoo.pkl")
+        find_checkpoint(Regions(), "http://127.0.0.1/zoo.pkl")
 
 
 def test_a_checkpoint_of_another_kind_is_never_filled_with_random_weights(tiny):
@@ -185,18 +195,22 @@ def test_a_checkpoint_of_another_kind_is_never_filled_with_random_weights(tiny):
 def test_own_weights_are_found_again_without_their_path(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "cache"))
     folder = shutil.copytree(tiny["vit.model"], tmp_path / "mine")
-    origin = Recipe.resolve("vit", EXTRACTORS["vit"].settings(model=str(folder))).origin
-    assert origin["settings"]["model"] == "./mine"
-    assert Recipe.from_origin("vit", origin).weights == folder
+    provenance = ExtractorSpec.resolve("vit", Vit(model=str(folder))).provenance
+
+    def again():
+        return ExtractorSpec.resolve("vit", feature_of("vit", provenance), provenance["revision"])
+
+    assert provenance["settings"]["model"] == "./mine"
+    assert again().weights == folder
     (folder / "config.json").write_text("{}")
     with pytest.raises(SidelightError, match=r"weights that were in the folder \./mine"):
-        Recipe.from_origin("vit", origin)
+        again()
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SidelightError, match="is not the vit model that the features were made"):
-        Recipe.from_origin("vit", origin)
+        again()
     shutil.copytree(tiny["vit.model"], folder, dirs_exist_ok=True)
     monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "another machine"))
-    assert Recipe.from_origin("vit", origin).origin == origin
+    assert again().provenance == provenance
 
 
 @pytest.mark.parametrize(
@@ -227,16 +241,16 @@ def test_a_hub_model_is_completed_once_and_then_keeps_its_commit(tmp_path, monke
 
 def test_features_that_overflow_stop_their_own_stage(tiny, tmp_path):
     weights = shutil.copytree(tiny["grids.model"], tmp_path / "resnet") / "model.safetensors"
-    state = {name: own.clone() for name, own in load_file(weights).items()}
+    state = {name: item.clone() for name, item in load_file(weights).items()}
     save_file(state | {"conv1.weight": state["conv1.weight"] * 1e9}, weights)
     with pytest.raises(SidelightError, match="gives grids features that are not numbers"):
-        extractor("grids", tiny, model=str(weights.parent))([View(PICTURE)])
+        extractor("grids", tiny, model=str(weights.parent))([ImageInput(PICTURE)])
 
 
 @pytest.mark.parametrize("stage", ["regions", "grids", "vit", "caption_vectors"])
 def test_each_fast_path_stays_near_the_plain_one(stage, tiny, monkeypatch):
     subjects = [
-        View(open_picture(SAMPLE / f"pictures/0{n}.jpg"), BOXES[: n % 3]) for n in (1, 2, 3)
+        with_boxes(open_picture(SAMPLE / f"pictures/0{n}.jpg"), BOXES[: n % 3]) for n in (1, 2, 3)
     ]
     subjects = ["a dog", "a cat"] if stage == "caption_vectors" else subjects
     field = {"regions": "scores", "grids": "scene", "vit": "layers"}.get(stage, "vectors")
@@ -264,7 +278,7 @@ def test_each_fast_path_stays_near_the_plain_one(stage, tiny, monkeypatch):
 def test_generation_stops_after_the_sentence_and_keeps_it(tiny):
     folder = Path(tiny["captions.model"])
     captioner = TransformersCaptioner(
-        CaptionsSettings(max_tokens=12), folder, "captions.model", choose_device("auto")
+        Captions(max_tokens=12), folder, "captions.model", choose_device("auto")
     )
     lengths = []
 

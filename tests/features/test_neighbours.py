@@ -16,10 +16,8 @@ from tests.networks import CPU
 def test_faiss_and_the_plain_product_find_what_brute_force_does(tmp_path, monkeypatch):
     scenes = np.random.default_rng(0).normal(3, size=(30, 1, 16)).astype(np.float16)
     keys = [str(n) for n in range(30)]
-    write_store(tmp_path / "grids.h5", {}, keys, ({"scene": scene} for scene in scenes))
-    write_bank(
-        tmp_path / "bank.faiss", [(key, "PER") for key in keys], Store(tmp_path / "grids.h5")
-    )
+    write_store(tmp_path / "grids", {}, keys, lambda key: {"scene": scenes[int(key)]})
+    write_bank(tmp_path / "bank.faiss", [(key, "PER") for key in keys], Store(tmp_path / "grids"))
     bank = Bank.load(tmp_path / "bank.faiss", CPU)
     raw = torch.from_numpy(scenes[:, 0]).float()
     torch.testing.assert_close(bank.vectors, F.normalize(raw - raw.mean(dim=0), dim=1))

@@ -13,11 +13,12 @@ from PIL import Image
 from torch import nn
 
 from sidelight import SidelightError, load
-from sidelight.batching.tokens import Speller
-from sidelight.features.extractors import EXTRACTORS, Recipe
+from sidelight.batching.tokens import WordTokenizer
 from sidelight.features.pretrained import choose_device
-from sidelight.features.record import View
+from sidelight.features.record import ImageInput
+from sidelight.features.registry import BUILT_IN
 from sidelight.features.runtime import Runtime
+from sidelight.features.spec import ExtractorSpec
 from tests import tiny as tiny_models
 from tests.projects import make_project, run_stages, sidelight
 from tests.tiny import SAMPLE, SIZES, sample_rows
@@ -72,13 +73,13 @@ def test_a_model_with_a_3d_convolution_can_be_placed():
     pixels = torch.rand(1, 3, 2, 4, 4)
     expected = model(pixels)
     torch.testing.assert_close(
-        Runtime.of("float32", torch.device("cpu")).place(model)(pixels), expected
+        Runtime.of("float32", torch.device("cpu")).prepare(model)(pixels), expected
     )
 
 
 def vit_extractor(folder):
-    return Recipe.resolve(
-        "vit", EXTRACTORS["vit"].settings(model=str(folder), precision="float32")
+    return ExtractorSpec.resolve(
+        "vit", BUILT_IN["vit"](model=str(folder), precision="float32")
     ).load()
 
 
@@ -92,7 +93,7 @@ def test_clip_serves_as_the_vit_and_a_resnet_is_refused(tmp_path):
         model.save_pretrained(tmp_path / name)
         processor.save_pretrained(tmp_path / name)
     picture = Image.effect_noise((40, 40), 50).convert("RGB")
-    (record,) = vit_extractor(tmp_path / "clip")([View(picture)])
+    (record,) = vit_extractor(tmp_path / "clip")([ImageInput(picture)])
     states = clip.vision_model(**processor(picture, return_tensors="pt"), output_hidden_states=True)
     expected = torch.cat(states.hidden_states[1:]).mean(dim=1)
     np.testing.assert_allclose(record["layers"][0], expected, rtol=2e-3, atol=2e-3)
@@ -107,11 +108,11 @@ def test_an_encoder_may_ship_only_a_sentencepiece_file(tmp_path):
     )
     tiny_models.transformer("xlm-roberta").save_pretrained(tmp_path)
     (tmp_path / "sentencepiece.bpe.model").write_bytes(file.getvalue())
-    speller = Speller.of_encoder(tmp_path)
+    tokenizer = WordTokenizer.of_encoder(tmp_path)
     expected = sentencepiece.SentencePieceProcessor(model_proto=file.getvalue()).encode(
         "Jaguar", out_type=str
     )
-    assert list(map(speller.tokenizer.id_to_token, speller.spell("Jaguar"))) == expected
+    assert list(map(tokenizer.backend.id_to_token, tokenizer.encode("Jaguar"))) == expected
 
 
 def test_init_and_the_first_stage_refuse_an_encoder_that_cannot_train(tiny, tmp_path):

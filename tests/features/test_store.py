@@ -1,12 +1,19 @@
-from types import SimpleNamespace
+import shutil
 
+import h5py
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sidelight.corpus.errors import SidelightError
+from sidelight.corpus.hashing import digest
 from sidelight.features.cache import Workers, cached_records
+from sidelight.features.extractors.vit import Vit
 from sidelight.features.jobs import Job, compute_here
 from sidelight.features.record import text_record
+from sidelight.features.shards import shard_ranges
+from sidelight.features.spec import ExtractorSpec
 from sidelight.features.store import Store, write_store
 
 KEYS = [f"k{n:03}" for n in range(150)]
@@ -18,56 +25,97 @@ def record(key):
     return {"rows": rows, **text_record([f"猫 {number}"] * (number % 3))}
 
 
-def written(folder):
-    write_store(folder / "vit.h5", {"revision": "r"}, KEYS, map(record, KEYS))
-    return folder / "vit.h5"
+def written(folder, keys=KEYS, previous=None):
+    write_store(folder / "vit", {"provenance": "p"}, keys, record, previous)
+    return Store(folder / "vit")
+
+
+def contents(store):
+    return {file.name: file.read_bytes() for file in store.folder.iterdir()}
 
 
 def test_ragged_records_come_back_and_equal_inputs_give_equal_bytes(tmp_path):
-    store = Store(written(tmp_path))
-    assert (store.origin, store.get("other")) == ({"revision": "r"}, None)
+    store = written(tmp_path)
+    assert (store.provenance, store.get("other")) == ("p", {})
     for key in KEYS:
         assert np.array_equal(store.get(key)["rows"], record(key)["rows"])
         assert store.get(key)["text"].tolist() == record(key)["text"].tolist()
-    assert written(tmp_path / "again").read_bytes() == store.path.read_bytes()
+    earlier = written(tmp_path / "again", [*KEYS[40:], "k999"])
+    assert contents(written(tmp_path / "again", KEYS, earlier)) == contents(store)
 
 
-def test_a_failed_write_leaves_no_file(tmp_path):
+def test_a_shard_is_plain_hdf5(tmp_path):
+    store = written(tmp_path)
+    with h5py.File(store.folder / f"{next(iter(store.shards))}.h5") as shard:
+        assert shard["keys"].asstr()[2] == "k002"
+        start, stop = shard["text/offsets"][2:4]
+        assert shard["text/rows"].asstr()[start:stop].tolist() == ["猫 2"] * 2
+
+
+@given(st.integers(0, 10**6), st.integers(0, 300))
+def test_shards_start_at_the_least_id_within_reach(seed, count):
+    ids = [digest([seed, n])[:16] for n in range(count)]
+    ranges = shard_ranges(ids)
+    assert [n for span in ranges for n in span] == list(range(count))
+    least = [n for n in range(16, count - 16) if ids[n] == min(ids[n - 16 : n + 17])]
+    assert [span.start for span in ranges[1:]] == least
+
+
+@pytest.mark.parametrize("position", [0, 777, 2000])
+def test_a_hundredth_more_records_changes_under_a_tenth_of_the_bytes(tmp_path, position):
+    keys = [f"k{n}" for n in range(2020)]
+    before = contents(written(tmp_path, keys[:2000]))
+    after = contents(written(tmp_path, keys[:position] + keys[2000:] + keys[position:2000]))
+    new = sum(len(content) for name, content in after.items() if before.get(name) != content)
+    assert 0 < new < sum(map(len, after.values())) / 10
+
+
+def test_a_failed_write_leaves_the_store_as_it_was(tmp_path):
+    written(tmp_path, KEYS[:60])
     with pytest.raises(ValueError, match="invalid literal"):
-        write_store(tmp_path / "vit.h5", {}, KEYS, map(record, [*KEYS[:100], "bad"]))
-    assert not list(tmp_path.iterdir())
+        written(tmp_path, [*KEYS[::-1], "bad"])
+    assert all(Store(tmp_path / "vit").get(key) for key in KEYS[:60])
 
 
-def test_damaged_and_foreign_files_are_refused_with_the_stage_to_rerun(tmp_path):
-    path = written(tmp_path)
-    whole = path.read_bytes()
-    (tmp_path / "grids.h5").write_bytes(whole)
-    with pytest.raises(SidelightError, match=r"written by the stage vit.*single-item grids"):
-        Store(tmp_path / "grids.h5")
-    place = whole.index(record("k003")["rows"].tobytes())
-    for damaged in (whole[:-999], whole[:place] + b"flip" + whole[place + 4 :]):
-        (tmp_path / "copy").write_bytes(damaged)
-        (tmp_path / "copy").replace(path)
+def test_records_of_unlike_shapes_are_refused(tmp_path):
+    with pytest.raises(SidelightError, match="records of vit differ"):
+        write_store(tmp_path / "vit", {}, "ab", lambda key: {"rows": np.zeros((1, ord(key)))})
+
+
+def test_damaged_and_foreign_stores_are_refused_and_the_intact_part_is_kept(tmp_path):
+    store = written(tmp_path)
+    whole = contents(store)
+    with pytest.raises(SidelightError, match=r"written for the feature vit.*single-item grids"):
+        Store(shutil.copytree(store.folder, tmp_path / "grids"))
+    shard = store.folder / f"{next(iter(store.shards))}.h5"
+    content = shard.read_bytes()
+    at = content.index(record("k003")["rows"].tobytes())
+    for damaged in (content[:-999], content[:at] + b"flip" + content[at + 4 :]):
+        shard.write_bytes(damaged)
         with pytest.raises(SidelightError, match=r"is damaged.*single-item vit"):
-            Store(path).get("k003")
+            Store(store.folder).get("k003")
+        intact = Store.intact_part(store.folder)
+        assert "k003" not in intact and KEYS[-1] in intact
+        assert contents(written(tmp_path, KEYS, intact)) == whole
 
 
 def test_the_cache_computes_only_what_it_lacks(tmp_path, monkeypatch):
     monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path))
     computed = []
 
-    def run(keys, **identity):
+    def run(keys, **settings):
         def extract(batch):
             computed.extend(batch)
             return [record(key) for key in batch]
 
-        recipe = SimpleNamespace(stage="vit", identity=identity)
-        workers = Workers(recipe, lambda jobs: compute_here(extract, jobs, 4))
+        spec = ExtractorSpec("vit", Vit(**settings))
+        workers = Workers(spec, lambda jobs: compute_here(extract, jobs, 4))
         computed.clear()
-        found = list(cached_records(workers, [Job(key, lambda key=key: key) for key in keys]))
+        jobs = [Job(key, lambda key=key: key) for key in keys]
+        found = list(map(cached_records(workers, jobs), jobs))
         assert all(
-            np.array_equal(own["rows"], record(key)["rows"])
-            for own, key in zip(found, keys, strict=True)
+            np.array_equal(entry["rows"], record(key)["rows"])
+            for entry, key in zip(found, keys, strict=True)
         )
         return computed
 
@@ -75,4 +123,4 @@ def test_the_cache_computes_only_what_it_lacks(tmp_path, monkeypatch):
     assert run(KEYS[:10]) == [KEYS[9]]
     next(tmp_path.rglob("k003.npz")).write_bytes(b"PK")
     assert run(KEYS[:10]) == ["k003"]
-    assert run(KEYS[:2], size=2) == KEYS[:2]
+    assert run(KEYS[:2], precision="half") == KEYS[:2]

@@ -6,7 +6,8 @@ import torch
 import torchcrf
 
 from sidelight.corpus.tags import tags_to_spans
-from sidelight.models.crf import Crf, EntityHead
+from sidelight.models.heads.crf import Crf
+from sidelight.models.heads.entities import EntityHead
 
 TAGS = ["O", "B-A", "I-A", "B-B", "I-B"]
 MASK = torch.arange(4) < torch.tensor([[4], [1], [3]])

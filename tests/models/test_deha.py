@@ -11,6 +11,7 @@ from sidelight.models.deha.deha import Deha
 from sidelight.models.fusion import FusionInput
 from sidelight.models.inputs import Masked, Supervision
 from sidelight.models.settings import DehaSettings
+from sidelight.models.shapes import Widths
 from tests.networks import KEYS, TABLE, WIDTHS, make_model, random_bank, training_inputs
 
 LENGTHS = [5, 2, 3, 4, 1, 5]
@@ -22,8 +23,10 @@ def cos(a, b):
 
 
 def expand(deha, c, e):
-    weights = torch.stack([(c @ own).exp() for own in e])
-    d = sum(weight / weights.sum() * own for weight, own in zip(weights, e, strict=True))  # eq. 1-2
+    weights = torch.stack([(c @ item).exp() for item in e])
+    d = sum(
+        weight / weights.sum() * item for weight, item in zip(weights, e, strict=True)
+    )  # eq. 1-2
     w1, w2 = deha.expansion.gate.weight.chunk(2, dim=1)
     gate = torch.sigmoid(w1 @ c + w2 @ d + deha.expansion.gate.bias)  # eq. 3
     return gate * c + (1 - gate) * d  # eq. 4
@@ -32,8 +35,8 @@ def expand(deha, c, e):
 def wide_pyramid(deha, pictures, post):
     features = {name: getattr(pictures, name) for name in deha.pyramid.widen}
     return {
-        name: [deha.pyramid.widen[name](v) for v in own.values[post][own.mask[post]]]
-        for name, own in features.items()
+        name: [deha.pyramid.widen[name](v) for v in item.values[post][item.mask[post]]]
+        for name, item in features.items()
     }
 
 
@@ -56,13 +59,14 @@ def one_word(deha, settings, c, t, pyramid, scene):
     )
     s_global = cos(deha.to_bank.project(t - deha.expanded_centre.mean), scene)
     matched = sum(cos(t, v) * v for v in kept) / sum(cos(t, v) for v in kept)
-    dual = torch.cat([t + s_global * pyramid["scene"][0], t + matched])
+    dual = torch.cat([t + s_global * sum(pyramid["scene"]) / len(pyramid["scene"]), t + matched])
     if settings.merge == "concatenate":
         fused = deha.merge.project(torch.cat([c, dual]))
     else:
         keys = [v for vs in pyramid.values() for v in vs]
         a1, a2 = torch.stack([s_global, s_local]).softmax(dim=0)
-        priors = [a1, *[a2 / (len(keys) - 1)] * (len(keys) - 1)]
+        scenes, others = len(pyramid["scene"]), len(keys) - len(pyramid["scene"])
+        priors = [a1 / scenes] * scenes + [a2 / others] * others
         weights = [
             p * (deha.merge.query(dual) @ v / math.sqrt(32)).exp()
             for p, v in zip(priors, keys, strict=True)
@@ -135,7 +139,7 @@ def test_deha_is_its_equations(changes):
     )
     inputs = random_inputs()
     deha = Deha(32, WIDTHS, settings)
-    fused, scenes = deha(inputs), inputs.pictures.scene.values[:, 0]
+    fused, scenes = deha(inputs), inputs.pictures.scene.values.sum(dim=1)
     local, overall = [], []
     for post in PIXELS:
         cs = inputs.words.values[post, : LENGTHS[post]]
@@ -197,7 +201,7 @@ def test_a_long_text_goes_through_in_pieces_unchanged(monkeypatch):
 def test_what_all_posts_share_does_not_decide_what_is_mined():
     def contrast(common):
         inputs = random_inputs()
-        deha = Deha(32, replace(WIDTHS, words=None), DehaSettings())
+        deha = Deha(32, Widths(**vars(WIDTHS) | {"words": None}), DehaSettings())
         fused = deha(replace(inputs, words=Masked(inputs.words.values + common, inputs.words.mask)))
         return fused.counts, fused.losses["global"]
 

@@ -6,13 +6,13 @@ from sidelight.batching.passages import Passage
 from sidelight.corpus.errors import SidelightError
 from sidelight.models.encoder import Prefix, TextEncoder, packed_attention
 from tests import tiny
-from tests.networks import TABLE, speller
+from tests.networks import TABLE, word_tokenizer
 
 PIECES = [[(7, 8), (9,), (10, 11, 12)], [(13,)], [(14,), (15,)]]
 
 
-def batch_of(pieces, room=60):
-    return collate([Passage(own, None, None) for own in pieces], speller(), room, TABLE)
+def batch_of(token_ids, max_length=60):
+    return collate([Passage(item) for item in token_ids], word_tokenizer(), max_length, TABLE)
 
 
 def random_prefix(mask):
@@ -46,14 +46,14 @@ def test_attention_is_equation_14():
     query, key, value = torch.randn(3, 1, 2, len(pack.ids), 16)
     layer = type("Layer", (), {"layer_idx": 1})
     attended, _ = packed_attention(layer, query, key, value, None, pack=pack, prefix=prefix)
-    for post, own in enumerate([slice(0, 8), slice(8, 11), slice(11, 15)]):
+    for post, item in enumerate([slice(0, 8), slice(8, 11), slice(11, 15)]):
         for head, part in enumerate([slice(0, 16), slice(16, 32)]):
-            keys = torch.cat([prefix.keys[1, post, prefix.mask[post], part], key[0, head, own]])
+            keys = torch.cat([prefix.keys[1, post, prefix.mask[post], part], key[0, head, item]])
             values = torch.cat(
-                [prefix.values[1, post, prefix.mask[post], part], value[0, head, own]]
+                [prefix.values[1, post, prefix.mask[post], part], value[0, head, item]]
             )
-            expected = (query[0, head, own] @ keys.T / 4).softmax(dim=1) @ values
-            torch.testing.assert_close(attended[0, own, head], expected)
+            expected = (query[0, head, item] @ keys.T / 4).softmax(dim=1) @ values
+            torch.testing.assert_close(attended[0, item, head], expected)
 
 
 @torch.no_grad()

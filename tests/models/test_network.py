@@ -3,15 +3,15 @@ import json
 import pytest
 import torch
 
-from sidelight.app.presets import TEMPLATE
-from sidelight.batching.model import Model
-from sidelight.batching.predict import Predictor
+from sidelight.app.project.presets import TEMPLATE
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.post import Post
+from sidelight.inference.model import Model
+from sidelight.inference.predictor import Predictor
 from sidelight.models.centring import Centring
+from sidelight.models.heads.relations import BACKWARD, BOTH_WAYS, PairHead
 from sidelight.models.inputs import Pairs
-from sidelight.models.relations import BACKWARD, BOTH_WAYS, PairHead
-from sidelight.stages.params import read_yaml
+from sidelight.stages.yaml_files import read_yaml
 from tests.networks import CPU, KEYS, POSTS, TABLE, WIDTHS, make_model, training_inputs
 
 
@@ -63,9 +63,11 @@ def test_each_ablation_changes_the_loss_on_the_same_weights(main, row):
     full, ablated = make_model(**ROWS[main]), make_model(**ROWS[row])
     if full.network.prefix:
         full.network.prefix.project.data *= 50  # Untrained, the prefix is too faint to measure.
-    own = ablated.network.state_dict()
+    given = ablated.network.state_dict()
     shared = {
-        k: v for k, v in full.network.state_dict().items() if k in own and own[k].shape == v.shape
+        k: v
+        for k, v in full.network.state_dict().items()
+        if k in given and given[k].shape == v.shape
     }
     ablated.network.load_state_dict(shared, strict=False)
     assert total_loss(full).item() == total_loss(full).item()
@@ -75,7 +77,7 @@ def test_each_ablation_changes_the_loss_on_the_same_weights(main, row):
 @pytest.mark.parametrize("name", ["both", "markers", "w/o SAGC", "w/o MS-SLC", "Concatenate"])
 def test_without_pictures_nothing_visual_learns_and_nothing_is_nan(name):
     model = make_model(**VARIANTS[name])
-    total_loss(model, keys=[None] * len(POSTS)).backward()
+    total_loss(model, keys=[()] * len(POSTS)).backward()
     for key, parameter in model.network.named_parameters():
         if parameter.grad is not None:
             assert parameter.grad.isfinite().all(), key
@@ -98,10 +100,10 @@ def without_scores(predictions):
                 [(e.span, e.label) for e in post.entities],
                 [(r.head, r.tail, r.label) for r in post.relations],
             )
-            for post in (own.found, own.given)
+            for post in (item.found, item.given)
             if post
         ]
-        for own in predictions
+        for item in predictions
     ]
 
 
@@ -110,7 +112,7 @@ def test_a_saved_model_predicts_the_same_alone_and_in_a_batch(name, tmp_path):
     model = make_model("roberta", **VARIANTS[name])
     posts, keys = (
         [*POSTS, Post(""), Post(" \n"), Post("unseen Zebra " * 40)],
-        [*KEYS, "a", None, "b"],
+        [*KEYS, ("a",), (), ("b",)],
     )
     together = Predictor(model, TABLE)(posts, keys)
     model.save(tmp_path)
@@ -164,7 +166,7 @@ def test_pair_classes_unfold_into_directions():
 
 def test_centring_counts_only_what_is_present():
     centring, pictures = Centring(WIDTHS), TABLE.batch(KEYS)
-    centring.fit([TABLE.batch(KEYS[:1]), TABLE.batch([None]), TABLE.batch(KEYS[1:])])
+    centring.fit([TABLE.batch(KEYS[:1]), TABLE.batch([()]), TABLE.batch(KEYS[1:])])
     torch.testing.assert_close(centring.vit, pictures.vit.values[pictures.vit.mask].mean(dim=0))
     regions = centring(pictures).regions
     torch.testing.assert_close(regions.values.square().mean(dim=-1), regions.mask.float())

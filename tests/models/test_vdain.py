@@ -7,7 +7,7 @@ from sidelight.corpus.errors import SidelightError
 from sidelight.models.settings import VdainSettings
 from sidelight.models.vdain.gates import FixedLayers
 from sidelight.models.vdain.prefix import VdainPrefix
-from tests.networks import KEYS, TABLE, WIDTHS, visuals
+from tests.networks import KEYS, TABLE, WIDTHS, picture_inputs
 
 DEPTH = 3
 
@@ -26,9 +26,9 @@ def picture_slot(part, settings, pooled, layer):
     if settings.mixing == "concatenate":
         return part.mixer.project(torch.cat(mapped))
     linear, activation = part.mixer.gate
-    own = slice(layer * len(mapped), (layer + 1) * len(mapped))
+    given = slice(layer * len(mapped), (layer + 1) * len(mapped))
     alpha = prelu(
-        linear.weight[own] @ (sum(mapped) / len(mapped)) + linear.bias[own], activation
+        linear.weight[given] @ (sum(mapped) / len(mapped)) + linear.bias[given], activation
     )  # eq. 5
     return sum(
         theta * v for theta, v in zip(alpha.exp() / alpha.exp().sum(), mapped, strict=True)
@@ -65,16 +65,21 @@ def test_the_prefix_is_its_equations(changes):
     settings = VdainSettings(**changes)
     module = VdainPrefix(32, DEPTH, WIDTHS, settings)
     prefix = module(TABLE.batch(KEYS))
-    assert not prefix.mask[KEYS.index(None)].any()
-    for post, seen in ((post, visuals(key)) for post, key in enumerate(KEYS) if key):
-        captions = seen.captions[: {"all": None, "picture": 1, "none": 0}[settings.captions]]
+    assert not prefix.mask[KEYS.index(())].any()
+    count = {"all": None, "picture": 1, "none": 0}[settings.captions]
+    for post, keys in enumerate(KEYS):
+        pictures = list(map(picture_inputs, keys))
+        pooled = [row for picture in pictures if "vit" in picture for row in picture["vit"].values]
+        captions = [
+            tokens[:length]
+            for texts in (picture["captions"] for picture in pictures)
+            for tokens, length in list(zip(texts.values, texts.lengths, strict=True))[:count]
+        ]
         for layer in range(DEPTH):
-            slots = [
-                picture_slot(module.slots["vit"], settings, own, layer)
-                for own in ([] if seen.vit is None else seen.vit)
-            ]
+            slots = [picture_slot(module.slots["vit"], settings, row, layer) for row in pooled]
             slots += [
-                caption_slot(module.slots["captions"], settings, own, layer) for own in captions
+                caption_slot(module.slots["captions"], settings, tokens, layer)
+                for tokens in captions
             ]  # eq. 11
             for found, weights in zip(
                 (prefix.keys, prefix.values), module.project[layer].chunk(2, dim=1), strict=True

@@ -115,14 +115,19 @@ print(experiments.ablation_table({"row": [first, first]}))
 
 def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp_path):
     shell.site = shutil.copytree(shell.site, tmp_path / "upgraded")
-    settings, loop = (
-        shell.site / "sidelight" / n for n in ("features/settings.py", "training/loop.py")
-    )
-    loop.write_text(loop.read_text("utf-8").replace("0.7, 1.3", "0.6, 1.4"), "utf-8")
+
+    def edit(file, old, new):
+        path = shell.site / "sidelight" / file
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+    edit("training/loop.py", "0.7, 1.3", "0.6, 1.4")
+    edit("app/api.py", "256, 8", "128, 8")
     assert stale() == {"train"}
-    newer = settings.read_text("utf-8").replace('"pillow"\n', '"pillow"\n    version = 2\n')
-    settings.write_text(newer.replace("default=512", "default=256"), "utf-8")
+    edit("features/extractors/thumbnails.py", "version = 1", "version = 2")
+    edit("features/resnet.py", "RandomState(0)", "RandomState(1)")
     assert stale() == {"train", "thumbnails", "grids"}
+    edit("features/shards.py", "_REACH = 16", "_REACH = 8")
+    assert stale() >= PICTURE_STAGES
 
 
 def test_retraining_spares_the_users_files_and_a_copy_never_reaches_the_cache(

@@ -9,16 +9,26 @@ from pathlib import Path
 
 import pytest
 
-from sidelight.stages.run import STAGES
+from sidelight.stages.pipeline import STAGES
 from tests.projects import make_project, sidelight
 from tests.tiny import ROOT
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
-OUTPUTS = ["artifacts/*.h5", "artifacts/bank.*", "artifacts/model/*", "metrics.json"]
+OUTPUTS = [
+    "artifacts/features/*/[!.]*",
+    "artifacts/words/[!.]*",
+    "artifacts/bank.*",
+    "artifacts/model/*",
+    "metrics.json",
+]
 
 
 def contents(project):
-    return {own.name: own.read_bytes() for pattern in OUTPUTS for own in project.glob(pattern)}
+    return {
+        file.relative_to(project): file.read_bytes()
+        for pattern in OUTPUTS
+        for file in project.glob(pattern)
+    }
 
 
 def fill_and_run(disk, tiny, unbroken):
@@ -32,7 +42,7 @@ def fill_and_run(disk, tiny, unbroken):
             (disk / "ballast").unlink(missing_ok=True)
             (disk / "ballast").write_bytes(bytes(max(0, shutil.disk_usage(disk).free - room)))
             error = sidelight("stage", stage).error
-            assert all(own == wanted[name] for name, own in contents(Path()).items()), stage
+            assert all(item == wanted[name] for name, item in contents(Path()).items()), stage
             if error is None:
                 break
             assert "full" in error or "No space" in error, error

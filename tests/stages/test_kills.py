@@ -26,9 +26,9 @@ def test_a_killed_run_ends_as_the_unbroken_one(shell, fresh, finished, tmp_path,
         options = {"start_new_session": True, "stderr": subprocess.STDOUT}
         with shell.start(project, "dvc", "repro", **options) as process:
             started = (line.split("'")[1] for line in process.stdout if "Running stage" in line)
-            stage = next(own for own in started if stages.index(own) >= stages.index(target))
+            stage = next(item for item in started if stages.index(item) >= stages.index(target))
             # At the latest when the next stage starts, or the last one prints its scores.
-            ends = (own.startswith(("Running stage", "test relations")) for own in process.stdout)
+            ends = (item.startswith(("Running stage", "test relations")) for item in process.stdout)
             ending = threading.Thread(target=any, args=[ends])
             ending.start()
             # Mostly late, since a stage on tiny models spends its first seconds importing.
@@ -37,10 +37,10 @@ def test_a_killed_run_ends_as_the_unbroken_one(shell, fresh, finished, tmp_path,
             ending.join()
         assert process.returncode == -signal.SIGKILL
         # DVC does not write its own two files atomically. This is the remedy in docs/pipeline.md.
-        for own in (project / "dvc.lock", project / ".dvc/tmp/rwlock"):
-            if own.exists() and not own.read_bytes():
-                warnings.warn(f"The kill emptied {own.name}", stacklevel=1)
-                own.unlink()
+        for item in (project / "dvc.lock", project / ".dvc/tmp/rwlock"):
+            if item.exists() and not item.read_bytes():
+                warnings.warn(f"The kill emptied {item.name}", stacklevel=1)
+                item.unlink()
     shell(project, "dvc", "repro")
     for name in ("metrics.json", "dvc.lock"):  # The lock has the hash of every artifact.
         assert (project / name).read_text("utf-8") == (finished.folder / name).read_text("utf-8")
@@ -50,5 +50,7 @@ def test_a_killed_run_ends_as_the_unbroken_one(shell, fresh, finished, tmp_path,
 def test_without_its_lock_dvc_restores_every_slow_stage(shell, project):
     before = (project / "dvc.lock").read_bytes()
     (project / "dvc.lock").unlink()
-    assert shell(project, "dvc", "repro").count("Running stage") == 2
+    shell.variables = {"SIDELIGHT_CACHE": str(project / "empty cache")}
+    assert "Running stage 'train'" not in shell(project, "dvc", "repro")
+    assert not (project / "empty cache/features").exists()
     assert (project / "dvc.lock").read_bytes() == before

@@ -1,30 +1,41 @@
 """The whole pipeline on the default pretrained models, which download on first use."""
 
+import contextlib
+
 from sidelight import load
+from sidelight.corpus.picture_manifest import PictureManifest
 from sidelight.corpus.readers import read_posts
-from sidelight.features.visuals import FeatureFiles
+from sidelight.stages import layout
+from sidelight.stages.params import load_params
+from sidelight.stages.train import model_features
 from tests.projects import make_project, run_stages
 from tests.tiny import SAMPLE, sample_rows, write_rows
 
 
 def test_the_default_models_see_a_dog_and_a_car(tmp_path):
     rows = [row for row in sample_rows("train") if row["relations"]][:6]
-    rows = [row | {"image": f"0{1 + place % 2}.jpg"} for place, row in enumerate(rows)]
+    rows = [row | {"image": f"0{1 + index % 2}.jpg"} for index, row in enumerate(rows)]
     files = {
         f"corpus.{split}": write_rows(tmp_path / split, rows) for split in ("train", "dev", "test")
     }
     files["corpus.images"] = SAMPLE / "pictures"
     project = run_stages(make_project(tmp_path / "p", {}, "both", files, train__epochs=2))
 
-    features = FeatureFiles(project / "artifacts")
-    keys = features.stores["captions"].keys
-    sightings = [features.sighting(key) for key in keys]
-    assert any("dog" in seen.caption for seen in sightings)
-    assert any(seen.boxes[0].label == "car" and seen.boxes[0].score > 0.9 for seen in sightings)
-    for seen in map(features.visuals, keys):
-        assert (seen.grid.shape, seen.vit.shape) == ((64 * 64, 64), (4, 12, 768))
-        arrays = [seen.scene, seen.grid, seen.low_and_step, seen.regions, seen.vit, *seen.captions]
-        assert sum(array.nbytes for array in arrays) < 512 * 1024
+    with contextlib.chdir(project):
+        features = model_features(load_params(layout.PARAMS))
+        keys = PictureManifest.load(layout.PICTURES).with_pixels
+        descriptions, inputs = list(map(features.describe, keys)), list(map(features.inputs, keys))
+    assert any("dog" in found.caption for found in descriptions)
+    assert any(
+        found.boxes[0].label == "car" and found.boxes[0].score > 0.9 for found in descriptions
+    )
+    for arrays in inputs:
+        assert (arrays["grid"].values.shape, arrays["vit"].values.shape) == (
+            (64 * 64, 64),
+            (4, 12, 768),
+        )
+    stored = project.glob("artifacts/features/*/*")
+    assert sum(file.stat().st_size for file in stored) < len(keys) * 512 * 1024
 
     cached = read_posts(project / "artifacts/predictions/test.jsonl")[0]
     live = load(project / "artifacts/model").extract(

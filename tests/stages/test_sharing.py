@@ -58,7 +58,7 @@ def test_a_teammate_trains_with_no_pictures_cache_or_vision_models(
     clone, cache = tmp_path / "else where/clone", tmp_path / "empty cache"
     shell.variables["SIDELIGHT_CACHE"] = str(cache)
     shell(tmp_path, "git", "clone", "origin", clone)
-    assert [own.name for own in (clone / "weights").iterdir()] == ["bert"]
+    assert [path.name for path in (clone / "weights").iterdir()] == ["bert"]
     assert not (clone / "sample/pictures").exists()
     shell(clone, "dvc", "pull")
     touched = change(clone)

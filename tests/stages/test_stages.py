@@ -10,17 +10,16 @@ import pytest
 import torch
 
 from sidelight import load
-from sidelight.batching.calibration import Calibration
-from sidelight.batching.model import Model
 from sidelight.batching.pictures import PictureTable
-from sidelight.batching.predict import Predictor
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.readers import read_posts
 from sidelight.corpus.words import split_words
-from sidelight.evaluation.reliability import claims_by_task
+from sidelight.evaluation.reliability import scored_by_task
 from sidelight.features.store import Store
-from sidelight.features.words import read_neighbours
-from sidelight.stages.run import STAGES
+from sidelight.inference.calibration import Calibration
+from sidelight.inference.model import Model
+from sidelight.inference.predictor import Predictor
+from sidelight.stages.pipeline import STAGES
 from tests.conftest import KINDS
 from tests.networks import CPU
 from tests.projects import make_project, run_stages, set_params
@@ -67,15 +66,15 @@ def test_every_kind_of_model_learns_and_writes_its_metrics(trained, kind):
     assert sum(scores["f1"] for scores in metrics["dev"].values()) == pytest.approx(best)
 
 
-def test_a_saved_model_scores_its_claims_by_a_fit_to_dev(trained):
+def test_a_saved_model_scores_its_predictions_by_a_fit_to_dev(trained):
     model, posts = (
         Model.load(trained("text") / "artifacts/model", CPU),
         read_posts(SAMPLE / "dev.jsonl"),
     )
     table = PictureTable({}.__getitem__, model.network.widths, CPU)
     raw, calibrated = (
-        claims_by_task(posts, Predictor(own, table)(posts, [None] * len(posts)))
-        for own in (replace(model, calibrations={}), model)
+        scored_by_task(posts, Predictor(item, table)(posts, [()] * len(posts)))
+        for item in (replace(model, calibrations={}), model)
     )
     metrics = read_json(trained("text") / "metrics.json")["dev"]
     assert model.calibrations
@@ -90,8 +89,8 @@ def test_a_saved_model_scores_its_claims_by_a_fit_to_dev(trained):
 def test_the_control_changes_predictions_only_where_pictures_are_read(trained):
     for kind, distinct in (("text", 1), ("both", 3), ("best", 1)):
         files = [
-            trained(kind) / f"artifacts/predictions/test{own}.jsonl"
-            for own in ("", ".shuffled", ".no_picture")
+            trained(kind) / f"artifacts/predictions/test{item}.jsonl"
+            for item in ("", ".shuffled", ".no_picture")
         ]
         assert len({file.read_bytes() for file in files}) == distinct
 
@@ -101,10 +100,10 @@ def test_the_bank_and_the_words_come_from_training_alone(trained):
     names = read_json(artifacts / "pictures.json")["pictures"]
     banked = {name for key, _ in read_json(artifacts / "bank.json")["rows"] for name in names[key]}
     assert banked == {row["image"] for row in sample_rows("train") if "image" in row}
-    speller = Model.load(artifacts / "model", CPU).speller
-    words = {word for row in sample_rows("train") for word in split_words(row["text"]).spellings}
-    tokens, _ = read_neighbours(artifacts / "words.h5")
-    assert set(tokens.tolist()) == {token for word in words for token in speller.spell(word)}
+    tokenizer = Model.load(artifacts / "model", CPU).tokenizer
+    words = {word for row in sample_rows("train") for word in split_words(row["text"]).forms}
+    tokens = Store(artifacts / "words").get("lexicon")["tokens"]
+    assert set(tokens.tolist()) == {token for word in words for token in tokenizer.encode(word)}
 
 
 def test_a_model_holds_no_training_text_and_anyone_may_read_it(tiny, tmp_path):
@@ -147,7 +146,12 @@ def test_a_project_keeps_its_splits_as_its_corpus_grows(tiny, tmp_path):
 
 def test_training_again_gives_the_same_bytes(trained, tmp_path):
     copy = run_stages(shutil.copytree(trained("deha"), tmp_path / "copy"))
-    for name in ("grids.h5", "words.h5", "bank.faiss", "model/model.safetensors"):
+    for name in (
+        "features/grids/manifest.json",
+        "words/manifest.json",
+        "bank.faiss",
+        "model/model.safetensors",
+    ):
         assert (copy / "artifacts" / name).read_bytes() == (
             trained("deha") / "artifacts" / name
         ).read_bytes()
@@ -165,15 +169,15 @@ def test_imported_captions_need_no_pixels_and_stay_out_of_the_cache(tiny, tmp_pa
     ]
     extractor, text = load(project / "artifacts/model"), "Ravi Menon joins Summit Air"
     answers = [
-        extractor.extract(text, **own)
-        for own in ({}, {"caption": "picture 3"}, {"image": SAMPLE / "pictures/01.jpg"})
+        extractor.extract(text, **item)
+        for item in ({}, {"caption": "picture 3"}, {"image": SAMPLE / "pictures/01.jpg"})
     ]
     assert all(answer.entities for answer in answers)
     assert len({answer.entities for answer in answers}) == 3
     (many,) = extractor.extract_all([{"text": text, "image": "not there", "caption": "picture 3"}])
     assert many.entities == answers[1].entities
 
-    set_params(project, model__fusion="deha", grids__backend="timm", bank__backend="faiss")
+    set_params(project, model__fusion="deha")
     with pytest.raises(SidelightError, match="DEHA needs pixels"):
         run_stages(project)
 
@@ -198,7 +202,7 @@ def test_a_broken_picture_leaves_its_post_in_and_a_wrong_folder_stops(tiny, tmp_
     pictures[0].write_bytes(pictures[0].read_bytes()[:500])
     run_stages(project, "sources", "prepare", "thumbnails")
     assert "01.jpg: it is damaged" in caplog.text
-    assert len(Store(project / "artifacts/thumbnails.h5").keys) == 59
+    assert len(Store(project / "artifacts/features/thumbnails")) == 59
     for picture in pictures[:16]:
         picture.write_bytes(b"<html>")
     with pytest.raises(SidelightError, match=r"16 of the 60 pictures.*probably the wrong folder"):
@@ -243,23 +247,21 @@ def test_a_model_from_the_gpu_predicts_the_same_on_the_cpu(trained):
         load(trained("both") / "artifacts/model", device=device) for device in ("cuda", "cpu")
     )
     posts = [
-        list(own.extract_all(sample_rows("test"), images=SAMPLE / "pictures"))
-        for own in (on_gpu, on_cpu)
+        list(entry.extract_all(sample_rows("test"), images=SAMPLE / "pictures"))
+        for entry in (on_gpu, on_cpu)
     ]
-    spans = [[[(e.span, e.label) for e in post.entities] for post in own] for own in posts]
+    spans = [[[(e.span, e.label) for e in post.entities] for post in entry] for entry in posts]
     assert sum(a == b for a, b in zip(*spans, strict=True)) >= len(spans[0]) - 2
 
 
 def test_stale_features_are_refused_with_the_stage_to_rerun(trained, tmp_path):
     project = shutil.copytree(trained("deha"), tmp_path / "p")
     set_params(project, regions__top_k=2)
-    with pytest.raises(
-        SidelightError, match=r"regions\.h5 was made with other settings.*item regions"
-    ):
+    with pytest.raises(SidelightError, match=r"regions was made with other settings.*item regions"):
         run_stages(project, "train")
     set_params(project, regions__top_k=3)
     shutil.copyfile(SAMPLE / "pictures/01.jpg", project / "sample/pictures/02.jpg")
-    with pytest.raises(SidelightError, match=r"regions\.h5 was made from other pictures"):
+    with pytest.raises(SidelightError, match=r"regions was made from other pictures"):
         run_stages(project, "sources", "prepare", "evaluate")
 
 
@@ -271,18 +273,18 @@ def test_artifacts_hold_no_absolute_path(tiny, tmp_path):
         "captions.file": tmp_path / "captions",
     }
     project = run_stages(make_project(tmp_path / "p", tiny, "both", files, train__epochs=1))
-    places = [str(own).encode() for own in (SAMPLE.parent, tmp_path.parent)]
-    assert all(place in (project / "params.yaml").read_bytes() for place in places)
+    roots = [str(path).encode() for path in (SAMPLE.parent, tmp_path.parent)]
+    assert all(root in (project / "params.yaml").read_bytes() for root in roots)
     written = [*project.glob("artifacts/**/*.*"), project / "report/index.html"]
     assert len(written) > 30
-    assert [own for own in written if any(place in own.read_bytes() for place in places)] == []
+    assert [path for path in written if any(root in path.read_bytes() for root in roots)] == []
 
 
 @pytest.mark.parametrize("head", ["pairs", "markers"])
 def test_marking_only_related_pairs_does_not_relate_everything(tiny, tmp_path, head):
     def post(boss, worker, other, firm):
         words = f"{worker} joins {firm} and {other} watches {boss}".split()
-        starts = [len(" ".join([*words[:place], ""])) for place in (0, 2, 4)]
+        starts = [len(" ".join([*words[:index], ""])) for index in (0, 2, 4)]
         entities = [{"start": s, "end": s + 1, "label": "X"} for s in starts]
         relations = [{"head": 0, "tail": 1, "label": "works_for"}]
         return {"text": " ".join(words), "entities": entities, "relations": relations}

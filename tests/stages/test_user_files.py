@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sidelight.corpus.errors import SidelightError
-from sidelight.models.outside import module_sources
+from sidelight.corpus.plugins import plugin_files
 from tests.projects import run_stages, set_params, sidelight
 from tests.tiny import SAMPLE, sample_rows, write_rows
 
@@ -99,4 +99,6 @@ def test_what_a_fusion_imports_is_watched_too(tmp_path, monkeypatch):
     (tmp_path / "parts").mkdir()
     for name, text in (files | {"other.py": "Y = 2"}).items():
         (tmp_path / name).write_text(text)
-    assert sorted(module_sources("watched:Fusion", "model.fusion")) == sorted(files.values())
+    assert set(plugin_files("watched:Fusion", "model.fusion")) == {
+        tmp_path / name for name in files
+    }

@@ -12,8 +12,8 @@ from tests.networks import make_model
 def test_batches_hold_every_example_once_and_group_like_lengths():
     lengths = [10, 100] * 20
     batches = batches_by_length(lengths, 4, random.Random(0))
-    assert sorted(place for batch in batches for place in batch) == list(range(40))
-    assert all(len({lengths[place] for place in batch}) == 1 for batch in batches)
+    assert sorted(index for batch in batches for index in batch) == list(range(40))
+    assert all(len({lengths[index] for index in batch}) == 1 for batch in batches)
 
 
 def test_the_rate_warms_up_and_decays_and_the_crf_is_not_worn_down():

@@ -5,13 +5,13 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from sidelight.batching.buckets import bucketed
-from sidelight.batching.examples import ExampleMaker
 from sidelight.batching.pictures import PictureTable
-from sidelight.batching.predict import Predictor
 from sidelight.corpus.errors import SidelightError
+from sidelight.inference.predictor import Predictor
 from sidelight.models.dropout import Dropout
 from sidelight.models.encoder import _attend
 from sidelight.training import graphs
+from sidelight.training.examples import ExampleMaker
 from sidelight.training.loop import Trainer
 from sidelight.training.optimiser import make_optimiser
 from sidelight.training.settings import TrainSettings
@@ -22,9 +22,9 @@ from tests.networks import (
     POSTS,
     WIDTHS,
     make_model,
+    picture_inputs,
     random_bank,
     training_inputs,
-    visuals,
 )
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -43,9 +43,11 @@ def without_dropout(**settings):
 def trainer_of(model, device="cpu", **settings):
     model.network.to(device)
     maker = ExampleMaker(model, POSTS)
-    examples = [own for post, key in zip(POSTS, KEYS, strict=True) for own in maker(post, key)]
+    examples = [
+        example for post, key in zip(POSTS, KEYS, strict=True) for example in maker(post, key)
+    ]
     bank = random_bank(device=device)
-    table = PictureTable(visuals, WIDTHS, model.device, resident=True)
+    table = PictureTable(picture_inputs, WIDTHS, model.device, resident=True)
     plain = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6, "adversarial": 0}
     settings = plain | settings
     return Trainer(model, examples, table, bank, TrainSettings(**settings))
@@ -55,7 +57,7 @@ def losses(trainer, batches):
     return [trainer.step(trainer.examples[part])["train/loss"].item() for part in batches]
 
 
-def test_used_rows_and_folded_clipping_train_as_plain_adamw_does():
+def test_used_rows_train_as_plain_adamw_does():
     plain, fast = without_dropout(), without_dropout()
     trainer = trainer_of(fast)
     schedule, inputs = make_optimiser(plain.network, trainer.settings, 10), training_inputs(plain)
@@ -91,7 +93,9 @@ def test_an_adversarial_step_adds_the_gradient_of_a_harder_batch_and_leaves_no_p
     trainer = trainer_of(without_dropout(), adversarial=0.1, learning_rate=1e-30)
     before = trainer.rows.rows.clone()
     figures = trainer.step(trainer.examples)
-    norm = torch.nn.utils.get_total_norm([own.grad for own in plain.network.parameters()])
+    norm = torch.nn.utils.get_total_norm(
+        [parameter.grad for parameter in plain.network.parameters()]
+    )
     assert figures["train/loss"].item() == pytest.approx(clean)
     assert figures["train/gradient_norm"].item() == pytest.approx(norm.item(), rel=1e-4)
     assert torch.equal(trainer.rows.rows, before)
@@ -136,8 +140,8 @@ def test_fixed_shapes_change_no_loss_and_no_gradient(head):
 @pytest.mark.parametrize("device", DEVICES)
 def test_bfloat16_stays_near_single_precision(device):
     plain, low = (
-        losses(trainer_of(without_dropout(), device, precision=own), [slice(6)] * 4)
-        for own in ("float32", "bfloat16")
+        losses(trainer_of(without_dropout(), device, precision=item), [slice(6)] * 4)
+        for item in ("float32", "bfloat16")
     )
     assert low != plain
     assert low == pytest.approx(plain, rel=0.02)
@@ -151,7 +155,7 @@ def test_dev_is_scored_in_bfloat16_much_as_in_single_precision(head):
     with trainer.step.precision():
         low = predictor(POSTS, KEYS)
     ones, others = (
-        {(n, e.span, e.label): e.score for n, own in enumerate(way) for e in own.post.entities}
+        {(n, e.span, e.label): e.score for n, item in enumerate(way) for e in item.post.entities}
         for way in (plain, low)
     )
     shared = ones.keys() & others.keys()
@@ -164,7 +168,7 @@ class TracingRecorder:
     and runs none of our Python.
     """
 
-    def rehearse(self, work):
+    def warm_up(self, work):
         return work()
 
     def record(self, work):
@@ -179,8 +183,8 @@ def test_replayed_graphs_train_as_eager_steps_do(device, monkeypatch):
         monkeypatch.setattr(graphs, "CudaRecorder", TracingRecorder)
     batches = [slice(6), slice(3, 6), slice(1), slice(2, 6), slice(4), slice(3, 4), slice(5)]
     eager, graphed = (
-        trainer_of(without_dropout(), device, cuda_graphs=own, adversarial=0.1)
-        for own in (False, True)
+        trainer_of(without_dropout(), device, cuda_graphs=item, adversarial=0.1)
+        for item in (False, True)
     )
     assert losses(graphed, batches) == pytest.approx(losses(eager, batches), rel=1e-3)
     assert len(graphed.step.gradients.graphs) == 1

@@ -1,0 +1,1 @@
+"""What `sidelight predict` writes, and how a stopped run carries on."""

@@ -1,0 +1,1 @@
+"""Making a project, switching its preset, and upgrading it."""

@@ -1,0 +1,1 @@
+"""The built-in features, one file each. Each imports torch only when it loads."""

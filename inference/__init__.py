@@ -1,0 +1,1 @@
+"""The saved model, the predictor, calibration and export."""

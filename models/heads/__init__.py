@@ -1,0 +1,1 @@
+"""The heads, which share one interface."""

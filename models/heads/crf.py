@@ -1,0 +1,106 @@
+"""A CRF that forbids illegal tag sequences (VDAIN eq. 15-16).
+
+The parameters are pytorch-crf's. The likelihood is ours, since it shares its recursion with the
+span probabilities, which pytorch-crf lacks; and so is decoding, which it does post by post.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torchcrf
+from torch import Tensor
+
+from ...corpus.tags import Span, tags_to_spans
+from ..masks import ABSENT
+
+
+def may_follow(before: str, tag: str) -> bool:
+    """In BIO. The start of a post counts as `O`."""
+    return not tag.startswith("I-") or before[2:] == tag[2:]
+
+
+class Crf(torchcrf.CRF):
+    """Emissions are (B, n, tags). Each row of a mask starts with True and has no gaps."""
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        super().__init__(len(tags), batch_first=True)
+        self.tags = list(tags)
+        allowed = torch.tensor([[may_follow(before, tag) for tag in tags] for before in tags])
+        # At this score a transition gets no gradient, so training never brings it back.
+        with torch.no_grad():
+            self.transitions.masked_fill_(~allowed, ABSENT)
+            self.start_transitions.masked_fill_(~allowed[self.tags.index("O")], ABSENT)
+
+    def negative_log_likelihood(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """One value per post."""
+        posts, last = torch.arange(len(tags), device=tags.device), mask.sum(dim=1) - 1
+        emitted = emissions.gather(2, tags[..., None])[..., 0] * mask
+        moved = self.transitions[tags[:, :-1], tags[:, 1:]] * mask[:, 1:]
+        ends = self.start_transitions[tags[:, 0]] + self.end_transitions[tags[posts, last]]
+        forward = _path_sums(emissions, self.start_transitions, self.transitions)
+        total = (forward[posts, last] + self.end_transitions).logsumexp(dim=1)
+        return total - (emitted.sum(dim=1) + moved.sum(dim=1) + ends)
+
+    @torch.no_grad()
+    def best_spans(self, emissions: Tensor, mask: Tensor) -> list[list[tuple[Span, float]]]:
+        """The spans of each post's best path, each with the probability of exactly that span."""
+        # Double precision: over thousands of words the sums outgrow single precision.
+        parts = (emissions, self.start_transitions, self.transitions, self.end_transitions)
+        emitted, first, between, last = (part.detach().cpu().double() for part in parts)
+        lengths = mask.sum(dim=1).cpu()
+        reverse = (lengths[:, None] - 1 - torch.arange(mask.shape[1])).clamp(min=0)
+        reverse = reverse[..., None].expand_as(emitted)
+        forward = _path_sums(emitted, first, between).numpy()
+        backward = (
+            _path_sums(emitted.gather(1, reverse), last, between.T).gather(1, reverse).numpy()
+        )
+        scores, start, moves, end = (tensor.numpy() for tensor in (emitted, first, between, last))
+        totals = np.logaddexp.reduce(backward[:, 0] + start, axis=1)
+
+        def probability(post: int, path: list[int], span: Span) -> float:
+            inside = sum(
+                moves[path[word - 1], path[word]] + scores[post, word, path[word]]
+                for word in range(span.start + 1, span.end)
+            )
+            if span.end == len(path):
+                rest = end[path[-1]]
+            else:
+                onward = moves[path[span.end - 1]] + backward[post, span.end]
+                onward[self.tags.index(f"I-{span.label}")] = -np.inf  # The span ends here.
+                rest = np.logaddexp.reduce(onward)
+            before = forward[post, span.start, path[span.start]]
+            return min(1.0, math.exp(before + inside + rest - totals[post]))
+
+        return [
+            [
+                (span, probability(post, path, span))
+                for span in tags_to_spans([self.tags[tag] for tag in path])
+            ]
+            for post, path in enumerate(_viterbi(scores, start, moves, end, lengths.numpy()))
+        ]
+
+
+def _viterbi(
+    scores: np.ndarray, start: np.ndarray, moves: np.ndarray, end: np.ndarray, lengths: np.ndarray
+) -> list[list[int]]:
+    posts, words, tags = scores.shape
+    best, sources = start + scores[:, 0], []
+    for word in range(1, words):
+        ways, within = best[:, :, None] + moves, (word < lengths)[:, None]
+        sources.append(np.where(within, ways.argmax(axis=1), np.arange(tags)))
+        best = np.where(within, ways.max(axis=1) + scores[:, word], best)
+    paths = [(best + end).argmax(axis=1)]
+    for source in reversed(sources):
+        paths.append(source[np.arange(posts), paths[-1]])
+    return [p[:n] for p, n in zip(np.stack(paths[::-1], axis=1).tolist(), lengths, strict=True)]
+
+
+def _path_sums(emissions: Tensor, start: Tensor, transitions: Tensor) -> Tensor:
+    """At [post, i, tag], the log of the summed scores of all paths to that tag at word i."""
+    first, *rest = emissions.unbind(dim=1)
+    sums = [start + first]
+    for emission in rest:
+        sums.append((sums[-1][:, :, None] + transitions).logsumexp(dim=1) + emission)
+    return torch.stack(sums, dim=1)

@@ -111,10 +111,9 @@ class Extractor:
             if entities is None
             else [vars(e) if isinstance(e, Entity) else e for e in entities]
         )
-        fields = {"text": text, "image": image, "entities": spans, "caption": caption}
-        request = RequestMaker(min_score=min_score)(fields)
-        post = replace(request.post, extra={})
-        return replace(request, post=post, keep_entities=entities is not None)
+        fields = {"text": text, "image": image, "entities": spans}
+        request = RequestMaker(min_score=min_score)(fields, caption)
+        return replace(request, keep_entities=entities is not None)
 
     def chunks(
         self, items: Iterable[Any], request_of: Callable[[Any], Request | None]

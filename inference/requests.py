@@ -1,7 +1,7 @@
 """A post as a caller gives it, made ready for the model: its picture and its caption found."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -48,16 +48,18 @@ class RequestMaker:
         self.folder, self.names = images or base, index_folder(images) if images else None
         self.captions, self.min_score = captions, min_score
 
-    def __call__(self, post: str | Post | Mapping[str, Any]) -> Request:
+    def __call__(self, post: str | Post | Mapping[str, Any], captions: Any = None) -> Request:
+        """`captions`, one or a list, stand in for the post's field `caption`."""
         if isinstance(post, str):
             post = Post(post)
         if isinstance(post, Post):
             sources = list(post.images)
         else:
             post, sources = _without_pixels(post)
-        captions = post.extra.get("caption")
-        captions = captions if isinstance(captions, list | tuple) else [captions]
-        captions = [text if isinstance(text, str) and text.strip() else None for text in captions]
+        if captions is None:
+            texts = _listed(post.extra.get("caption"))
+            captions = [text if isinstance(text, str) and text.strip() else None for text in texts]
+        captions = _listed(captions)
         check_picture_count(max(len(sources), len(captions)))
         pictures = []
         for source, caption in zip_longest(sources, captions):
@@ -84,10 +86,12 @@ def _without_pixels(fields: Mapping[str, Any]) -> tuple[Post, list[Any]]:
     image = fields.get("image") if isinstance(fields, Mapping) else None
     if image is None:
         return Post.from_dict(fields), []
-    several = isinstance(image, list | tuple)
-    given = [
-        os.fspath(x) if isinstance(x, os.PathLike) else x for x in (image if several else [image])
-    ]
+    given = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in _listed(image)]
     names = [source for source in given if not isinstance(source, bytes | Image.Image)]
-    post = Post.from_dict({**fields, "image": names if several else next(iter(names), None)})
-    return post, [str(x) if type(x) is int else x for x in given if x not in (None, "")]
+    named = names if isinstance(image, list | tuple) else next(iter(names), None)
+    sources = [str(item) if type(item) is int else item for item in given if item not in (None, "")]
+    return Post.from_dict({**fields, "image": named}), sources
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]

@@ -30,7 +30,9 @@ from .presets import (
 
 log = logging.getLogger(__name__)
 
-_IGNORED = {
+_APPENDED = {
+    # An experiment gets the project's features and splits only if git tracks this file.
+    "dvc.lock": "schema: '2.0'\nstages: {}\n",
     ".gitignore": "/artifacts/\n/report/\n/.venv/\n__pycache__/\n",
     ".dvcignore": ".venv/\n__pycache__/\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
@@ -51,7 +53,9 @@ def init_project(
 ) -> None:
     """`files` maps parameters such as `corpus.train` to paths. With no corpus, uses the sample."""
     files, overrides = files or {}, overrides or {}
-    taken = [name for name in ("params.yaml", "dvc.yaml", ".dvc") if (folder / name).exists()]
+    taken = [
+        name for name in ("params.yaml", "dvc.yaml", "dvc.lock", ".dvc") if (folder / name).exists()
+    ]
     if taken or folder.is_file():
         raise SidelightError(
             f"{folder.joinpath(*taken[:1])} exists already. Choose another folder for the project."
@@ -88,12 +92,12 @@ def init_project(
     (folder / "params.yaml").write_text(params, encoding="utf-8")
     (folder / "dvc.yaml").write_text(yaml_text(pipeline()), encoding="utf-8")
     shutil.copyfile(TEMPLATE / ".dvc/config", folder / ".dvc/config")
-    for name, patterns in _IGNORED.items():
+    for name, lines in _APPENDED.items():
         with (folder / name).open("a", encoding="utf-8") as file:
-            file.write("\n" * bool(file.tell()) + patterns)
+            file.write("\n" * bool(file.tell()) + lines)
     if on_sample:
         shutil.copytree(TEMPLATE / "sample", folder / "sample", copy_function=shutil.copyfile)
-    _commit(folder, ["params.yaml", "dvc.yaml", ".dvc/config", *_IGNORED, *["sample"] * on_sample])
+    _commit(folder, ["params.yaml", "dvc.yaml", ".dvc/config", *_APPENDED, *["sample"] * on_sample])
     log.info("Made %s with the preset %s. Run `dvc repro` there.", folder, values["preset"])
 
 

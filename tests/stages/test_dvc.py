@@ -96,7 +96,8 @@ print(model.extract("Hi", "sample/pictures/01.jpg").text)
 
 
 def test_an_experiment_is_kept_and_not_run_twice(shell, project):
-    shell.commit(project, "dvc.lock")
+    shutil.rmtree(project / "sample/pictures")  # So the features must be the project's.
+    shell.variables = {"SIDELIGHT_CACHE": str(project.parent / "empty cache")}
     script = """
 from sidelight.training import experiments
 changes = {"model.vdain.layers": [1, 2], "model.fusion": "none"}

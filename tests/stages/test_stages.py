@@ -176,6 +176,10 @@ def test_imported_captions_need_no_pixels_and_stay_out_of_the_cache(tiny, tmp_pa
     assert len({answer.entities for answer in answers}) == 3
     (many,) = extractor.extract_all([{"text": text, "image": "not there", "caption": "picture 3"}])
     assert many.entities == answers[1].entities
+    assert (
+        extractor.extract(text, SAMPLE / "pictures/01.jpg", caption="").entities
+        == answers[0].entities
+    )
 
     set_params(project, model__fusion="deha")
     with pytest.raises(SidelightError, match="DEHA needs pixels"):

@@ -41,7 +41,7 @@ class Crf(torchcrf.CRF):
         ends = self.start_transitions[tags[:, 0]] + self.end_transitions[tags[posts, last]]
         forward = _path_sums(emissions, self.start_transitions, self.transitions)
         total = (forward[posts, last] + self.end_transitions).logsumexp(dim=1)
-        return total - (emitted.sum(dim=1) + moved.sum(dim=1) + ends)
+        return (total - (emitted.sum(dim=1) + moved.sum(dim=1) + ends)).float()
 
     @torch.no_grad()
     def best_spans(self, emissions: Tensor, mask: Tensor) -> list[list[tuple[Span, float]]]:
@@ -85,22 +85,41 @@ class Crf(torchcrf.CRF):
 def _viterbi(
     scores: np.ndarray, start: np.ndarray, moves: np.ndarray, end: np.ndarray, lengths: np.ndarray
 ) -> list[list[int]]:
-    posts, words, tags = scores.shape
-    best, sources = start + scores[:, 0], []
-    for word in range(1, words):
-        ways, within = best[:, :, None] + moves, (word < lengths)[:, None]
-        sources.append(np.where(within, ways.argmax(axis=1), np.arange(tags)))
-        best = np.where(within, ways.max(axis=1) + scores[:, word], best)
-    paths = [(best + end).argmax(axis=1)]
-    for source in reversed(sources):
-        paths.append(source[np.arange(posts), paths[-1]])
-    return [p[:n] for p, n in zip(np.stack(paths[::-1], axis=1).tolist(), lengths, strict=True)]
+    """Exact, without trying every pair of tags."""
+    allowed = moves > ABSENT / 2
+    free = allowed.all(axis=0)
+    # A tag that may follow any is reached from one that is within this much of the best.
+    spread = np.ptp(moves[:, free], axis=0).max()
+    inner = np.flatnonzero(~free)
+    sources = np.argsort(~allowed[:, inner], axis=0, kind="stable")[:2]  # Its B and itself.
+    best = [start + scores[:, 0]]
+    for word in range(1, scores.shape[1]):
+        last = best[-1]
+        count = max(1, (last >= last.max(axis=1, keepdims=True) - spread).sum(axis=1).max())
+        near = np.argpartition(-last, count - 1, axis=1)[:, :count]
+        reached = (np.take_along_axis(last, near, axis=1)[..., None] + moves[near]).max(axis=1)
+        reached[:, inner] = (last[:, sources] + moves[sources, inner]).max(axis=1)
+        best.append(np.where((word < lengths)[:, None], reached + scores[:, word], last))
+    path = [(best[-1] + end).argmax(axis=1)]
+    for word in reversed(range(1, scores.shape[1])):
+        before = (best[word - 1] + moves[:, path[-1]].T).argmax(axis=1)
+        path.append(np.where(word < lengths, before, path[-1]))
+    return [p[:n] for p, n in zip(np.stack(path[::-1], axis=1).tolist(), lengths, strict=True)]
 
 
 def _path_sums(emissions: Tensor, start: Tensor, transitions: Tensor) -> Tensor:
-    """At [post, i, tag], the log of the summed scores of all paths to that tag at word i."""
-    first, *rest = emissions.unbind(dim=1)
-    sums = [start + first]
-    for emission in rest:
-        sums.append((sums[-1][:, :, None] + transitions).logsumexp(dim=1) + emission)
-    return torch.stack(sums, dim=1)
+    """At [post, i, tag], the log of the summed scores of all paths to that tag at word i.
+
+    The scaled forward algorithm, with one matrix product per word. In double precision, a path is
+    lost only once it is e^700 times less likely than the best.
+    """
+    dtype = torch.float32 if emissions.is_mps else torch.float64
+    logits = torch.cat([emissions[:, :1] + start, emissions[:, 1:]], dim=1).to(dtype)
+    peaks = logits.detach().amax(dim=2, keepdim=True)
+    moves, sums, totals = transitions.to(dtype).exp(), [], []
+    for factors in (logits - peaks).exp().unbind(dim=1):
+        step = (sums[-1] @ moves) * factors if sums else factors
+        totals.append(step.detach().sum(dim=1, keepdim=True))
+        sums.append(step / totals[-1])
+    scales = (torch.stack(totals, dim=1).log() + peaks).cumsum(dim=1)
+    return torch.stack(sums, dim=1).clamp(min=torch.finfo(dtype).tiny).log() + scales

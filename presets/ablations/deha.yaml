@@ -12,4 +12,4 @@ rows:
   w/o MS-SLC: { model.deha.local_contrast: single_scale }
   w/o Cross-Modal Fusion: { model.deha.merge: concatenate }
   w/o Visual Constraint CRF: { model.deha.crf: plain }
-  w/o SAGC + MS-SLC: { model.deha.global_contrast: none, model.deha.local_contrast: none }
+  w/o SAGC + MS-SLC: { model.deha.global_contrast: plain, model.deha.local_contrast: single_scale }

@@ -8,6 +8,7 @@ import torchcrf
 from sidelight.corpus.tags import tags_to_spans
 from sidelight.models.heads.crf import Crf
 from sidelight.models.heads.entities import EntityHead
+from sidelight.models.shapes import Labels
 
 TAGS = ["O", "B-A", "I-A", "B-B", "I-B"]
 MASK = torch.arange(4) < torch.tensor([[4], [1], [3]])
@@ -77,3 +78,31 @@ def test_illegal_tags_stay_forbidden_however_much_the_words_want_them():
         == 0
     )
     assert crf.decode(emissions, MASK)[0] == [1, 2, 2, 2]
+
+
+@pytest.mark.parametrize(("scale", "words"), [(0.1, 30), (3, 30), (40, 300)])
+def test_many_labels_and_learnt_transitions_give_pytorch_crfs_loss_gradient_and_path(scale, words):
+    torch.manual_seed(0)
+    tags = Labels(tuple(f"T{n}" for n in range(20))).tags
+    ours, theirs = Crf(tags), torchcrf.CRF(len(tags), batch_first=True).double()
+    ours.transitions.data += torch.randn(41, 41)
+    theirs.load_state_dict(ours.state_dict())
+    emissions = (scale * torch.randn(3, words, 41)).requires_grad_()
+    mask, gold = (
+        torch.arange(words) < torch.tensor([[words], [1], [7]]),
+        torch.zeros(3, words).long(),
+    )
+    losses = (
+        ours.negative_log_likelihood(emissions, gold, mask),
+        -theirs(emissions.double(), gold, mask, "none"),
+    )
+    torch.testing.assert_close(losses[0], losses[1].float())
+    found, expected = (
+        torch.autograd.grad(loss.sum(), [emissions, crf.transitions])
+        for loss, crf in zip(losses, (ours, theirs), strict=True)
+    )
+    torch.testing.assert_close(found, expected, check_dtype=False, atol=1e-5, rtol=1e-5)
+    paths = theirs.decode(emissions.double(), mask)
+    assert [[span for span, _ in spans] for spans in ours.best_spans(emissions, mask)] == [
+        tags_to_spans([tags[tag] for tag in path]) for path in paths
+    ]

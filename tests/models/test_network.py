@@ -34,6 +34,7 @@ ROWS = {
 VARIANTS = ROWS | {
     "text": {"prefix": "none", "fusion": "none"},
     "both": {},
+    "no contrast": {"deha": {"global_contrast": "none", "local_contrast": "none"}},
     "entities": {"task": "entities"},
     "relations": {"task": "relations"},
     "markers": {"relation_head": "markers"},

@@ -103,6 +103,17 @@ stages:
     outs:
       - artifacts/features/caption_vectors:
           persist: true
+  ocr:
+    desc: The lines of text in each picture.
+    cmd: sidelight stage ocr
+    deps:
+      - artifacts/sources/ocr.stamp
+      - artifacts/pictures.json
+    params:
+      - ocr
+    outs:
+      - artifacts/features/ocr:
+          persist: true
   features:
     foreach: ${features}
     do:
@@ -117,6 +128,7 @@ stages:
         - artifacts/features/grids/manifest.json
         - artifacts/features/vit/manifest.json
         - artifacts/features/caption_vectors/manifest.json
+        - artifacts/features/ocr/manifest.json
       params:
         - features.${key}
       outs:
@@ -160,6 +172,7 @@ stages:
       - artifacts/features/grids/manifest.json
       - artifacts/features/vit/manifest.json
       - artifacts/features/caption_vectors/manifest.json
+      - artifacts/features/ocr/manifest.json
       - artifacts/plugins
       - artifacts/words
       - artifacts/bank.faiss
@@ -194,6 +207,7 @@ stages:
       - artifacts/features/grids/manifest.json
       - artifacts/features/vit/manifest.json
       - artifacts/features/caption_vectors/manifest.json
+      - artifacts/features/ocr/manifest.json
       - artifacts/plugins
     params:
       - evaluate
@@ -211,6 +225,8 @@ stages:
       - artifacts/predictions/test.no_picture.jsonl
       - artifacts/predictions/test.no_picture.gold_entities.jsonl
       - report/index.html
+      - artifacts/text_only.json:
+          persist: true
     metrics:
       - metrics.json:
           cache: false

@@ -65,6 +65,11 @@ caption_vectors:
   max_tokens: 64
   precision: half
 
+ocr:
+  backend: rapidocr
+  size: 640 # the longer side on which lines are sought
+  min_score: 0.8
+
 # Features of your own, as docs/features.md shows.
 features: {}
 
@@ -80,6 +85,8 @@ model:
   prefix: vdain # or none
   fusion: deha # none, or my_module:MyFusion
   fusion_options: {}
+  context: [] # texts that follow the post in the encoder: captions, region_captions, ocr
+  context_tokens: 64
   task: auto # entities, relations or both; auto follows the corpus's labels
   relation_head: pairs # or markers
   relation_reach: 128 # words between two entities that may still be related

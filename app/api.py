@@ -8,13 +8,13 @@ from typing import Any
 
 from ..corpus.errors import SidelightError
 from ..corpus.pictures import PictureSource, open_picture
-from ..corpus.post import Entity, Post
+from ..corpus.post import IMAGE_FIELDS, Entity, Post
 from ..features.description import ImageDescription
 from ..features.live import NewPicture
 from ..features.pretrained import choose_device
 from ..features.record import Extract
 from ..inference.hub import find_model
-from ..inference.live import LiveModel
+from ..inference.live import LiveModel, PostFeatures
 from ..inference.model import Model
 from ..inference.requests import GivenPicture, Request, RequestMaker
 
@@ -38,10 +38,16 @@ class Extractor:
     """Finds entities and relations in posts. `sidelight.load` makes one."""
 
     def __init__(
-        self, model: Model, relations: Model | None = None, *, device: str = "auto"
+        self,
+        model: Model,
+        relations: Model | None = None,
+        *,
+        device: str = "auto",
+        ocr: bool = False,
     ) -> None:
         loaded: dict[str, Extract] = {}
-        self._models = [LiveModel(one, device, loaded) for one in (model, relations) if one]
+        self._models = [LiveModel(model, device, loaded, ocr=ocr)]
+        self._models += [LiveModel(relations, device, loaded)] if relations else []
         self._tagger = self._models[0] if model.network.entities else None
         self._relater = self._models[-1] if (relations or model).network.relations else None
 
@@ -57,6 +63,11 @@ class Extractor:
     def takes_captions(self) -> bool:
         """Whether it was trained on imported captions, and so can be given one."""
         return any(live.extractors.takes_captions for live in self._models)
+
+    @property
+    def reads_image_text(self) -> bool:
+        """Whether its predictions have `image_text` and `image_entities`."""
+        return "ocr" in self._models[0].extractors.features
 
     def needs_pixels(self, has_caption: bool = False) -> bool:
         return any(live.extractors.needs_pixels(has_caption) for live in self._models)
@@ -153,6 +164,8 @@ class Extractor:
         if self._relater:
             related = set(tagged if self._relater is self._tagger else ())
             update(self._relater, [n for n in everything if n not in related], find=False)
+        if self.reads_image_text:
+            posts = self._with_image_text(posts, requests, features[self._models[0]])
         results = []
         for index, request in enumerate(requests):
             used = next(filter(None, (found[index] for found in features.values())), [])
@@ -162,6 +175,22 @@ class Extractor:
                 Result(above_score(posts[index], request.min_score), descriptions, problem)
             )
         return results
+
+    def _with_image_text(
+        self, posts: Sequence[Post], requests: Sequence[Request], features: Sequence[PostFeatures]
+    ) -> list[Post]:
+        """The pictures' text is tagged as a post of its own, which has no picture."""
+        texts = ([found.description.text for found in dict(some).values()] for some in features)
+        tagged = [Post("\n\n".join(filter(None, some)), entities=()) for some in texts]
+        if self._tagger:
+            tagged = self._tagger.predict(tagged, [[] for _ in posts], find=True)
+        extended = []
+        for post, request, found in zip(posts, requests, tagged, strict=True):
+            entities = above_score(found, request.min_score).to_dict()["entities"]
+            added = dict(zip(IMAGE_FIELDS, (found.text, entities), strict=True))
+            extra = {f"original_{k}" if k in added else k: value for k, value in post.extra.items()}
+            extended.append(replace(post, extra=extra | added))
+        return extended
 
     def can_read(self, request: Request) -> bool:
         return self._tagger is not None or request.post.entities_labelled
@@ -191,11 +220,13 @@ def load(
     *,
     device: str = "auto",
     trust_code: bool = False,
+    ocr: bool = False,
 ) -> Extractor:
     """Load a model from its folder or its Hugging Face name.
 
     `relations` is a second model, which relates the first one's entities. `trust_code` allows a
     model to import the fusion and the features that it names, which is running someone's code.
+    `ocr` adds the text in each picture, and its entities.
     """
     folders = [find_model(name) for name in (model, relations) if name is not None]
     first, *rest = (
@@ -207,7 +238,7 @@ def load(
             f"Of two models, the first ({model}) must find entities and the second ({relations}) "
             "relations. Check their order."
         )
-    return Extractor(first, *rest, device=device)
+    return Extractor(first, *rest, device=device, ocr=ocr)
 
 
 def above_score(post: Post, minimum: float) -> Post:

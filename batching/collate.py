@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..models.inputs import Batch, Pack, Pairs
+from .context import Context
 from .passages import Passage
 from .pictures import PictureTable, move
 from .tokens import WordTokenizer, split_windows
@@ -17,15 +18,20 @@ _TOKENS_PER_PACK = 8192
 
 
 def collate(
-    passages: Sequence[Passage], tokenizer: WordTokenizer, max_length: int, pictures: PictureTable
+    passages: Sequence[Passage],
+    tokenizer: WordTokenizer,
+    max_length: int,
+    pictures: PictureTable,
+    context: Context | None = None,
 ) -> Batch:
-    """`max_length` is the number of tokens in a window, besides its first and last."""
-    device = pictures.device
+    """`max_length` counts a window's tokens, without its first, its last and its context."""
+    device, inputs = pictures.device, pictures.load([passage.pictures for passage in passages])
     windows: list[tuple[int, list[int]]] = []
     words: list[list[int]] = []
     tokens = 0
     for owner, passage in enumerate(passages):
         words.append([])
+        ending = [tokenizer.last, *(context.token_ids(inputs[owner], tokenizer) if context else ())]
         for window in split_windows(
             [len(token_ids) for token_ids in passage.token_ids], max_length
         ):
@@ -34,15 +40,15 @@ def collate(
                 if word in window.kept:
                     words[-1].append(tokens + (len(ids) if passage.token_ids[word] else 0))
                 ids.extend(passage.token_ids[word])
-            windows.append((owner, [*ids, tokenizer.last]))
-            tokens += len(ids) + 1
+            windows.append((owner, ids + ending))
+            tokens += len(ids) + len(ending)
     similar = [passage.similar for passage in passages if passage.similar is not None]
     return Batch(
         packs=tuple(_pack(part, device) for part in _portions(windows)),
         words=move(pad(words), device),
         mask=move(_mask([len(row) for row in words]), device),
         similar=move(pad_sequence(similar, batch_first=True), device) if similar else None,
-        pictures=pictures.batch([passage.pictures for passage in passages]),
+        pictures=pictures.stack(inputs),
     )
 
 

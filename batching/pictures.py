@@ -28,7 +28,7 @@ def move(tensor: Tensor, device: torch.device) -> Tensor:
 def measure(pictures: Iterable[PictureInputs]) -> dict[str, int]:
     """The attributes of `Widths` that these pictures show."""
     widths = {}
-    for name, items in chain.from_iterable(inputs.items() for inputs in pictures):
+    for name, items in chain.from_iterable(inputs.arrays.items() for inputs in pictures):
         *axes, widths[name] = items.values.shape[1:]
         if items.lengths is not None:
             widths[f"{name}_tokens"], axes = 1, axes[1:]
@@ -61,22 +61,29 @@ class PictureTable:
         return cls(features.inputs, widths, device, resident=fits)
 
     def batch(self, keys: Sequence[PictureKeys]) -> Pictures:
+        return self.stack(self.load(keys))
+
+    def load(self, keys: Sequence[PictureKeys]) -> list[list[PictureInputs]]:
+        return [list(map(self._tensors, some)) for some in keys]
+
+    def stack(self, posts: Sequence[Sequence[PictureInputs]]) -> Pictures:
         shapes = self.widths.item_shapes()
-        posts = [list(map(self._tensors, some)) for some in keys if shapes]
         return Pictures(**{name: self._pad(posts, name, shape) for name, shape in shapes.items()})
 
     def _load(self, key: str) -> PictureInputs:
         def tensor(array: np.ndarray | None) -> Tensor | None:
             return None if array is None else move(torch.from_numpy(array), self.device)
 
-        return {
+        inputs = self.read(key)
+        arrays = {
             name: InputArrays(tensor(items.values), tensor(items.scale), items.lengths)
-            for name, items in self.read(key).items()
+            for name, items in inputs.arrays.items()
         }
+        return PictureInputs(arrays, inputs.texts)
 
     def _pad(self, posts: Sequence[Sequence[PictureInputs]], name: str, shape: list[int]) -> Masked:
         rows = [
-            [(n, inputs[name]) for n, inputs in enumerate(post) if name in inputs] for post in posts
+            [(n, p.arrays[name]) for n, p in enumerate(post) if name in p.arrays] for post in posts
         ]
         size = [len(rows), max(1, *(sum(len(items.values) for _, items in row) for row in rows))]
         if has_tokens := getattr(self.widths, f"{name}_tokens"):

@@ -93,7 +93,7 @@ def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[f
     trainer = Trainer(model, examples, table, bank, as_published)
     dev, ends = len(posts) * 723 // 3373, [time.perf_counter()]
     trainer.fit(
-        lambda: {"posts": len(Predictor(model, table)(posts[:dev], keys[:dev]))},
+        lambda: {"dev/posts": len(Predictor(model, table)(posts[:dev], keys[:dev]))},
         lambda _: ends.append(time.perf_counter()),
         Checkpoint(encoder / "checkpoint", lambda: str(ends[0])),
     )

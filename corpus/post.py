@@ -10,6 +10,8 @@ from .atomic import write_text
 from .errors import SidelightError
 
 UNRELATED = "None"
+# What a prediction with OCR gains.
+IMAGE_FIELDS = ("image_text", "image_entities")
 MAX_CHARACTERS, MAX_PICTURES = 500_000, 20
 _BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
 
@@ -104,6 +106,17 @@ class Post:
         return (
             (self.image,) if self.image and isinstance(self.image, str) else tuple(self.image or ())
         )
+
+    @property
+    def image_text(self) -> str | None:
+        """Of a prediction with OCR: the lines of text in the post's pictures."""
+        return self.extra.get("image_text")
+
+    @property
+    def image_entities(self) -> tuple[Entity, ...]:
+        """Of a prediction with OCR: the entities in `image_text`, which their offsets slice."""
+        entities = self.extra.get("image_entities")
+        return Post.from_dict({"text": self.image_text or "", "entities": entities}).entities
 
     @property
     def is_typed(self) -> bool:

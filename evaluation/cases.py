@@ -79,7 +79,7 @@ def _items(posts: list[Post], control: PictureControl) -> list[set[Any]]:
 
 def _labels(post: Post) -> dict[str, Any]:
     fields = post.to_dict()
-    return {"entities": fields["entities"], "relations": fields["relations"]}
+    return {name: fields.get(name, []) for name in ("entities", "relations")}
 
 
 def _matches(

@@ -1,7 +1,7 @@
 """The picture control: the model with the right pictures, with shuffled ones, and with none."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,17 @@ from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import Post
 from ..inference.predictor import Prediction, Predictor
 from .reliability import calibration_error, scored_by_task
-from .scores import Items, direction_given, entity_items, gain_interval, relation_items, score
+from .scores import (
+    Counts,
+    Items,
+    direction_given,
+    entity_items,
+    f1_counts,
+    f1_of,
+    gain_interval,
+    relation_items,
+    score,
+)
 from .settings import EvaluateSettings
 
 
@@ -63,19 +73,30 @@ def items_by_task(
     return tasks
 
 
+def counts_by_task(gold: Sequence[Post], predictions: Sequence[Prediction]) -> dict[str, Counts]:
+    return {task: f1_counts(*items) for task, items in items_by_task(gold, predictions).items()}
+
+
 def control_metrics(
-    control: PictureControl, settings: EvaluateSettings
+    control: PictureControl, settings: EvaluateSettings, text_only: Mapping[str, Counts]
 ) -> dict[str, dict[str, Any]]:
-    shuffled = items_by_task(control.posts, control.shuffled)
-    no_picture = items_by_task(control.posts, control.no_picture)
+    """`text_only` has the counts of a model that was trained without pictures, or is empty."""
+    baselines = {
+        "shuffled": counts_by_task(control.posts, control.shuffled),
+        "no_picture": counts_by_task(control.posts, control.no_picture),
+        "text_only": text_only,
+    }
     scored, metrics = scored_by_task(control.posts, control.right), {}
-    for task, (gold, right) in items_by_task(control.posts, control.right).items():
-        low, high = gain_interval(gold, right, shuffled[task][1], settings.resamples, settings.seed)
-        metrics[task] = score(gold, right) | {
-            "f1_shuffled": score(*shuffled[task])["f1"],
-            "f1_no_picture": score(*no_picture[task])["f1"],
-            "gain_low": low,
-            "gain_high": high,
+    for task, items in items_by_task(control.posts, control.right).items():
+        metrics[task] = figures = score(*items)
+        for name, counts in baselines.items():
+            if task in counts:
+                gain = "gain" if name == "shuffled" else f"gain_{name}"
+                figures[f"f1_{name}"] = f1_of(counts[task])
+                figures[f"{gain}_low"], figures[f"{gain}_high"] = gain_interval(
+                    f1_counts(*items), counts[task], settings.resamples, settings.seed
+                )
+        figures |= {
             "calibration_error": calibration_error(scored[task]),
             "posts": len(control.posts),
             "posts_with_picture": sum(map(bool, control.keys)),

@@ -8,7 +8,7 @@ from ..corpus.errors import SidelightError
 from ..corpus.labelled import labelled_posts, merge_copies
 from ..corpus.post import Post
 from ..corpus.readers import Reading, read_posts
-from .scores import Items, entity_items, gain_interval, relation_items, score
+from .scores import Items, entity_items, f1_counts, gain_interval, relation_items, score
 from .settings import EvaluateSettings
 
 log = logging.getLogger(__name__)
@@ -33,9 +33,8 @@ def score_files(
         settings = EvaluateSettings()
         for task, figures in scores.items():
             other = score(wanted[task], second[task])["f1"]
-            low, high = gain_interval(
-                wanted[task], first[task], second[task], settings.resamples, settings.seed
-            )
+            ours, theirs = (f1_counts(wanted[task], items[task]) for items in (first, second))
+            low, high = gain_interval(ours, theirs, settings.resamples, settings.seed)
             figures |= {"f1_against": other, "gain": figures["f1"] - other}
             figures |= {"gain_low": low, "gain_high": high}
     return scores

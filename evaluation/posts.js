@@ -69,6 +69,7 @@ function drawPicture(source, description, matches = []) {
   }
   const lines = [
     description?.caption,
+    description?.text && `Text: ${description.text}`,
     ...(description?.boxes ?? [])
       .filter((box) => box.caption && box.caption !== box.label)
       .map((box) => `${box.label}: ${box.caption}`),

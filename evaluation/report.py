@@ -34,6 +34,7 @@ def render_report(
     metrics: dict[str, Any],
     history: dict[str, Any],
     *,
+    verdict: Sequence[str],
     predictor: Predictor,
     features: FeatureStores,
     thumbnails: Store | None,
@@ -43,6 +44,7 @@ def render_report(
     parts = [
         Path(settings.encoder).name,
         *(p for p in (settings.prefix, settings.fusion) if p != "none"),
+        *(f"{name} as context" for name in settings.context),
     ]
     with_picture = sum(map(bool, control.keys))
     page = render_page(
@@ -50,6 +52,7 @@ def render_report(
         about=f"{' + '.join(parts)}. {len(control.posts)} test posts, {with_picture} with a "
         f"picture. Features read: {', '.join(features.stores) or 'none'}.",
         metrics=metrics,
+        verdict=verdict,
         has_pictures=with_picture > 0,
         confusions={
             task: confusions(*items)
@@ -86,7 +89,7 @@ def _curves(history: dict[str, Any]) -> Iterator[dict[str, Any]]:
         return round(_CURVE_WIDTH * (epoch - 1) / max(1, len(epochs) - 1), 1)
 
     for name in sorted({name for row in epochs for name in row}):
-        if name != "train/loss" and not name.startswith(("dev/", "mined/")):
+        if name != "train/loss" and not name.startswith(("dev/", "mined/", "picture/")):
             continue
         values = {row["epoch"]: row[name] for row in epochs if name in row}
         bottom, top = min(values.values()), max(values.values())

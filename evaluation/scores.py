@@ -14,6 +14,8 @@ from ..corpus.post import UNRELATED, Post, lists_unrelated
 
 # One post's entities or relations. Each item is a tuple that starts with its label.
 Items = set[tuple[Any, ...]]
+# Per post, the numerator and the denominator of F1.
+Counts = list[list[int]]
 
 
 def entity_items(posts: Sequence[Post], gold: Sequence[Post]) -> list[Items]:
@@ -84,17 +86,20 @@ def score(gold: Sequence[Items], predicted: Sequence[Items]) -> dict[str, Any]:
     }
 
 
-def gain_interval(
-    gold: Sequence[Items], one: Sequence[Items], other: Sequence[Items], resamples: int, seed: int
-) -> tuple[float, float]:
+def f1_counts(gold: Sequence[Items], predicted: Sequence[Items]) -> Counts:
+    return [
+        [2 * len(truth & found), len(truth) + len(found)]
+        for truth, found in zip(gold, predicted, strict=True)
+    ]
+
+
+def f1_of(counts: Counts) -> float:
+    return sum(right for right, _ in counts) / max(1, sum(total for _, total in counts))
+
+
+def gain_interval(one: Counts, other: Counts, resamples: int, seed: int) -> tuple[float, float]:
     """The 95% interval of one system's F1 minus the other's, over posts drawn with replacement."""
-    counts = np.array(
-        [
-            [2 * len(truth & a), len(truth) + len(a), 2 * len(truth & b), len(truth) + len(b)]
-            for truth, a, b in zip(gold, one, other, strict=True)
-        ]
-    )
-    random = np.random.default_rng(seed)
+    counts, random = np.hstack([one, other]), np.random.default_rng(seed)
     sums = np.array([random.choice(counts, len(counts)).sum(axis=0) for _ in range(resamples)])
     f1 = sums[:, ::2] / np.maximum(sums[:, 1::2], 1)
     low, high = np.quantile(f1[:, 0] - f1[:, 1], [0.025, 0.975])

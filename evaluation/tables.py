@@ -26,8 +26,8 @@ def over_seeds(values: Sequence[float], digits: int) -> str:
     return f"{mean(values):.{digits}f}{spread}"
 
 
-def interval(scores: Mapping[str, Any]) -> str:
-    return f"{100 * scores['gain_low']:+.1f} to {100 * scores['gain_high']:+.1f}"
+def interval(scores: Mapping[str, Any], gain: str = "gain") -> str:
+    return f"{100 * scores[f'{gain}_low']:+.1f} to {100 * scores[f'{gain}_high']:+.1f}"
 
 
 def score_table(scores: Mapping[str, Any]) -> str:
@@ -52,20 +52,22 @@ def score_table(scores: Mapping[str, Any]) -> str:
 
 def metrics_table(metrics: Mapping[str, Any]) -> str:
     """The picture control has columns only if the model saw a picture."""
-    rows = [["", "precision", "recall", "F1", "shuffled", "no picture", "gain over shuffled (95%)"]]
-    for split, tasks in metrics.items():
-        for task, scores in tasks.items():
-            control = [
-                percent(scores["f1_shuffled"]),
-                percent(scores["f1_no_picture"]),
-                interval(scores),
-            ]
-            rows.append(
-                [
-                    f"{split} {task}",
-                    *(percent(scores[key]) for key in ("precision", "recall", "f1")),
-                ]
-                + (control if scores.get("posts_with_picture") else ["-"] * 3)
-            )
-    columns = 7 if any(row[-1] != "-" for row in rows[1:]) else 4
-    return format_table([row[:columns] for row in rows])
+    rows = {
+        f"{split} {task}": scores
+        for split, tasks in metrics.items()
+        for task, scores in tasks.items()
+    }
+    columns = {"precision": "precision", "recall": "recall", "F1": "f1"}
+    if any(scores["posts_with_picture"] for scores in rows.values()):
+        control = {
+            "text only": "f1_text_only",
+            "no picture": "f1_no_picture",
+            "shuffled": "f1_shuffled",
+        }
+        columns |= {
+            name: key for name, key in control.items() if all(key in s for s in rows.values())
+        }
+    body = (
+        [name, *(percent(scores[key]) for key in columns.values())] for name, scores in rows.items()
+    )
+    return format_table([["", *columns], *body])

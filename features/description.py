@@ -20,8 +20,11 @@ class Box:
 
 @dataclass(frozen=True)
 class ImageDescription:
+    """`text` has the lines that OCR read."""
+
     caption: str
     boxes: list[Box]
+    text: str = ""
 
 
 def describe(records: Mapping[str, Record]) -> ImageDescription:
@@ -32,4 +35,5 @@ def describe(records: Mapping[str, Record]) -> ImageDescription:
         Box(edges, label, score, crops[index] if crops else "")
         for index, (edges, label, score) in enumerate(zip(*columns, strict=True))
     ]
-    return ImageDescription("".join(texts_of(records.get("captions"))), boxes)
+    caption, text = ("\n".join(texts_of(records.get(name))) for name in ("captions", "ocr"))
+    return ImageDescription(caption, boxes, text)

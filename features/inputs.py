@@ -1,13 +1,13 @@
 """From one picture's records to the arrays that the model is given, as the declarations say."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .declaration import Feature, TextFeature
-from .record import Record
+from .record import Record, texts_of
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,12 @@ class InputArrays:
     lengths: Sequence[int] | None = None
 
 
-# By the inputs' names. Any may be absent.
-PictureInputs = dict[str, InputArrays]
+@dataclass(frozen=True)
+class PictureInputs:
+    """`arrays` go by the inputs' names, and `texts` by the features'. Any may be absent."""
+
+    arrays: Mapping[str, InputArrays]
+    texts: Mapping[str, str] = field(default_factory=dict)
 
 
 def gather_inputs(
@@ -38,7 +42,10 @@ def gather_inputs(
         elif record := records.get(name):
             for key, wanted in feature.inputs.items():
                 inputs[key] = InputArrays(record[wanted.field], record.get(wanted.scale or ""))
-    return inputs
+    texts = {
+        name: " ".join(texts_of(record)) for name, record in records.items() if "text" in record
+    }
+    return PictureInputs(inputs, texts)
 
 
 def _padded(texts: Sequence[np.ndarray | None]) -> InputArrays:

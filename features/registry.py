@@ -15,6 +15,7 @@ NAMES = (
     "grids",
     "vit",
     "caption_vectors",
+    "ocr",
 )
 BUILT_IN: dict[str, type[Feature]] = {
     name: getattr(import_module(f".extractors.{name}", __package__), name.title().replace("_", ""))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -70,7 +71,7 @@ class Shard:
 
     def read(self, index: int, name: str) -> np.ndarray:
         start, dtype, shape, offsets = self.fields[name]
-        rows = np.empty((offsets[index + 1] - offsets[index], *shape), dtype)
+        rows: Any = np.empty((offsets[index + 1] - offsets[index], *shape), dtype)
         with self.path.open("rb", buffering=0) as file:
             file.seek(start + offsets[index] * dtype.itemsize * math.prod(shape))
             if file.readinto(rows.data) != rows.nbytes:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from ..batching.pictures import PictureTable
 from ..corpus.post import Post
+from ..features.extractors.ocr import Ocr
 from ..features.live import LiveExtractors, LiveFeatures, NewPicture
 from ..features.record import Extract
+from ..features.spec import ExtractorSpec
 from .interruption import make_interruptible
 from .model import Model
 from .predictor import Predictor
@@ -18,13 +20,19 @@ PostFeatures = list[tuple[str, LiveFeatures]]
 
 
 class LiveModel:
-    def __init__(self, model: Model, device: str, loaded: dict[str, Extract]) -> None:
-        self.model, self.extractors = model, LiveExtractors(model.extractors, device, loaded)
+    def __init__(
+        self, model: Model, device: str, loaded: dict[str, Extract], *, ocr: bool = False
+    ) -> None:
+        """With `ocr`, it reads the pictures' text even if the model was trained without."""
+        provenance = dict(model.extractors)
+        if ocr:
+            provenance.setdefault("ocr", ExtractorSpec("ocr", Ocr()).provenance)
+        self.model, self.extractors = model, LiveExtractors(provenance, device, loaded)
         make_interruptible(model.network)
         self._recent: dict[str, LiveFeatures | None] = {}
 
     def features(self, posts: Sequence[Sequence[NewPicture]]) -> list[PostFeatures]:
-        keyed = [[(_key(p), p) for p in pictures if self.model.extractors] for pictures in posts]
+        keyed = [[(_key(p), p) for p in pictures if self.extractors.features] for pictures in posts]
         recent = self._recent  # Another thread may replace it meanwhile.
         new = {key: p for pictures in keyed for key, p in pictures if key not in recent}
         known = recent | dict(zip(new, self.extractors(list(new.values())), strict=True))

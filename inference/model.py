@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from ..batching.collate import collate
+from ..batching.context import Context
 from ..batching.passages import Passage, with_markers
 from ..batching.pictures import PictureTable
 from ..batching.tokens import WordTokenizer
@@ -58,9 +59,21 @@ class Model:
         return isinstance(self.network.encoder.transformer.encoder, ExportedLayers)
 
     @property
+    def window(self) -> int:
+        return min(self.network.settings.window, self.network.encoder.max_tokens)
+
+    @property
+    def context(self) -> Context:
+        settings = self.network.settings
+        return Context(
+            settings.context,
+            min(settings.context_tokens, self.window // 2) * bool(settings.context),
+        )
+
+    @property
     def max_length(self) -> int:
-        """How many tokens a window holds between its first and its last."""
-        return min(self.network.settings.window, self.network.encoder.max_tokens) - 2
+        """How many of the post's tokens a window holds."""
+        return self.window - self.context.max_length - 2
 
     def packed(self) -> "Model":
         """This model, made faster on an x86 CPU. It can no longer be trained or saved."""
@@ -78,7 +91,7 @@ class Model:
         return with_markers(passage, query.first, query.second, first_marker, self.max_length)
 
     def collate(self, passages: Sequence[Passage], pictures: PictureTable) -> Batch:
-        return collate(passages, self.tokenizer, self.max_length, pictures)
+        return collate(passages, self.tokenizer, self.max_length, pictures, self.context)
 
     def save(self, folder: Path, *, exported: bool = False) -> None:
         lexicon = self.lexicon.tensors if self.lexicon else {}

@@ -24,6 +24,8 @@ class Prefix:
     keys: Sequence[Tensor]  # (B, slots, d) for each layer
     values: Sequence[Tensor]
     mask: Tensor  # (B, slots)
+    # If given, each layer adds the share of each token's attention that goes to the prefix.
+    shares: list[Tensor] | None = None
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
@@ -65,6 +67,12 @@ def packed_attention(
     if prefix is not None:
         key, value = after(prefix.keys, key), after(prefix.values, value)
         mask = torch.cat([prefix.mask[pack.owners], mask], dim=1)
+        if prefix.shares is not None:
+            marks = torch.zeros_like(value)
+            marks[:, : prefix.mask.shape[1]] = 1
+            prefix.shares.append(
+                attend(query, key, marks, mask, 0.0)[pack.mask].float().mean(dim=(1, 2))
+            )
     attended = attend(query, key, value, mask, dropout)
     return attended.flatten(0, 1).index_select(0, pack.unpad)[None], None
 

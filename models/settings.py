@@ -46,6 +46,8 @@ class ModelSettings(Section):
     encoder: str = "FacebookAI/roberta-base"
     prefix: Literal["vdain", "none"] = "vdain"
     fusion: str = Field(default="deha", pattern=f"^(deha|none|{PLUGIN_NAME})$")
+    context: list[Literal["captions", "region_captions", "ocr"]] = Field(default_factory=list)
+    context_tokens: int = Field(default=64, ge=2)
     fusion_options: dict[str, Any] = Field(default_factory=dict)
     task: Literal["auto", "entities", "relations", "both"] = "auto"
     relation_head: Literal["pairs", "markers"] = "pairs"
@@ -58,9 +60,8 @@ class ModelSettings(Section):
     @property
     def needs(self) -> list[str]:
         """The stages that the built-in parts read, where they are on."""
-        return self.vdain.needs * (self.prefix == "vdain") + self.deha.needs * (
-            self.fusion == "deha"
-        )
+        vdain = self.vdain.needs * (self.prefix == "vdain")
+        return [*self.context, *vdain, *self.deha.needs * (self.fusion == "deha")]
 
     @property
     def plugin_module(self) -> str | None:

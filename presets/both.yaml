@@ -1,4 +1,4 @@
-# VDAIN inside the encoder and DEHA after it. Uses every stage.
+# VDAIN inside the encoder and DEHA after it.
 model:
   prefix: vdain
   fusion: deha

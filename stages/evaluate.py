@@ -5,9 +5,9 @@ import logging
 from ..batching.pictures import PictureTable
 from ..corpus.atomic import write_json, write_text
 from ..corpus.post import write_posts
-from ..evaluation.control import control_metrics, run_control
+from ..evaluation.control import control_metrics, counts_by_task, run_control
 from ..evaluation.report import render_report
-from ..evaluation.tables import metrics_table
+from ..evaluation.verdict import metrics_summary, verdict
 from ..features.pretrained import choose_device
 from ..inference.model import Model
 from ..inference.predictor import Prediction, Predictor
@@ -16,6 +16,7 @@ from . import layout
 from .inputs import load_split, open_features, open_store
 from .needs import needed_stages
 from .params import Params
+from .text_only import exchange_text_only
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +38,24 @@ def run(params: Params) -> None:
         _write_predictions(split, control.right)
         _write_predictions(f"{split}.shuffled", control.shuffled)
         _write_predictions(f"{split}.no_picture", control.no_picture)
+    counts = {split: counts_by_task(c.posts, c.right) for split, c in controls.items()}
+    text_only = exchange_text_only(params, counts)
     metrics = {
-        split: control_metrics(control, params.evaluate) for split, control in controls.items()
+        split: control_metrics(control, params.evaluate, text_only.get(split, {}))
+        for split, control in controls.items()
     }
     report = render_report(
         controls["test"],
         metrics,
         read_history(layout.HISTORY),
+        verdict=verdict(metrics["test"], params.preset),
         predictor=predictor,
         features=features,
         thumbnails=open_store("thumbnails") if "thumbnails" in needed_stages(params) else None,
     )
     write_text(layout.REPORT, report)
     write_json(layout.METRICS, metrics)
-    log.info("%s", metrics_table(metrics))
+    log.info("%s", metrics_summary(metrics, params.preset))
 
 
 def _write_predictions(name: str, predictions: list[Prediction]) -> None:

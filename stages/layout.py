@@ -23,6 +23,7 @@ MODEL = ARTIFACTS / "model"
 CHECKPOINT = ARTIFACTS / "checkpoint.safetensors"
 CURVES = ARTIFACTS / "curves"
 HISTORY = CURVES / "history.json"
+TEXT_ONLY = ARTIFACTS / "text_only.json"
 PREDICTIONS = ARTIFACTS / "predictions"
 
 

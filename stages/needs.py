@@ -19,9 +19,8 @@ def needed_stages(params: Params) -> list[str]:
     for name, feature in reversed(features.items()):
         if name not in wanted:
             continue
-        if not feature.inputs and not any(
-            name in features[n].reads for n in wanted & features.keys()
-        ):
+        is_read = any(name in features[other].reads for other in wanted & features.keys())
+        if not (feature.inputs or is_read or name in params.model.context):
             wanted.remove(name)
         elif not (isinstance(feature, TextFeature) and wanted & feature.reads.keys()):
             wanted |= feature.reads.keys() & features.keys()

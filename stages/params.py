@@ -108,6 +108,11 @@ class Params(_BuiltInSections):
                 "model.prefix is vdain, which needs vit.backend, or captions with "
                 "caption_vectors.backend. Switch one on, or set model.prefix to none"
             )
+        for name in model.context:
+            if not on(name) or (name == "region_captions" and not on("regions")):
+                raise ValueError(
+                    f"model.context has {name}, which is switched off. Change one of them"
+                )
         if model.fusion_options and not model.plugin_module:
             raise ValueError("model.fusion_options is only for a fusion of your own. Empty it")
         return self

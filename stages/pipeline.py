@@ -91,6 +91,7 @@ def pipeline() -> dict[str, Any]:
                 layout.PLUGINS,
             ],
             [*predictions, layout.REPORT],
+            kept=layout.TEXT_ONLY,
         )
         | {"metrics": [{layout.METRICS.as_posix(): {"cache": False}}]},
     }

@@ -24,6 +24,7 @@ from ..models.labels import labels_for
 from ..training.assembly import new_model
 from ..training.checkpoints import Checkpoint
 from ..training.curves import Curves
+from ..training.diagnostics import picture_diagnostics
 from ..training.distributed import joined, rank
 from ..training.examples import ExampleMaker
 from ..training.loop import Trainer
@@ -91,7 +92,8 @@ def _train(params: Params, device: torch.device) -> None:
 
     def dev_scores() -> dict[str, float]:
         tasks = items_by_task(dev, predict_dev())
-        return {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
+        f1 = {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
+        return f1 | picture_diagnostics(model, pictures, dev, dev_keys)
 
     checkpoint = Checkpoint(layout.CHECKPOINT, lambda: _identity(params, device))
     if rank():

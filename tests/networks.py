@@ -13,7 +13,7 @@ from sidelight.corpus.hashing import number_of
 from sidelight.corpus.post import Post
 from sidelight.corpus.words import split_words
 from sidelight.features.bank import Bank
-from sidelight.features.inputs import InputArrays
+from sidelight.features.inputs import InputArrays, PictureInputs
 from sidelight.features.words import Lexicon, nearest_tokens
 from sidelight.inference.model import Model
 from sidelight.models.labels import labels_for
@@ -38,16 +38,19 @@ def picture_inputs(key):
         return draw.normal(size=shape).astype(np.float32)
 
     if key == "caption":
-        return {"captions": InputArrays(normal(1, 4, 8), lengths=[4])}
+        return PictureInputs(
+            {"captions": InputArrays(normal(1, 4, 8), lengths=[4])}, {"captions": "a dog"}
+        )
     boxes = {"b": 0, "c": 1}.get(key, 2)
     scale = np.float32([[-1] * 6, [1 / 128] * 6])
-    return {
+    arrays = {
         "scene": InputArrays(normal(1, 12)),
         "grid": InputArrays(draw.integers(0, 256, (16, 6), np.uint8), scale),
         "regions": InputArrays(normal(boxes, 10)),
         "vit": InputArrays(normal(1 + boxes, 12, 14)),
         "captions": InputArrays(normal(1 + boxes, 5, 8), lengths=[5, 4, 3][: 1 + boxes]),
     }
+    return PictureInputs(arrays, {"captions": f"picture {key} " * 9, "ocr": key * boxes})
 
 
 TABLE = PictureTable(picture_inputs, WIDTHS, CPU)

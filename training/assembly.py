@@ -51,6 +51,10 @@ def new_model(
         words=lexicon.vectors.shape[1] if lexicon else None,
     )
     _check_inputs(settings, widths)
+    if empty := [name for name in settings.context if name not in features.stores]:
+        raise SidelightError(
+            f"model.context has {empty[0]}, which no post has. Set corpus.images or captions.file."
+        )
     if added := labels.relations and RELATION_HEADS[settings.relation_head].added_tokens:
         transformer.resize_token_embeddings(
             transformer.config.vocab_size + added, mean_resizing=False

@@ -128,8 +128,9 @@ class Trainer:
         if rank() or epoch < min(self.settings.evaluate_from, self.settings.epochs):
             return figures
         scores = dev_scores()
+        f1 = [value for name, value in scores.items() if name.startswith("dev/")]
         # A tie goes to the later epoch, which has settled further.
-        if (mean := sum(scores.values()) / len(scores)) >= progress.best_score:
+        if (mean := sum(f1) / len(f1)) >= progress.best_score:
             for name, value in self.model.network.state_dict().items():
                 progress.best_state[name] = value.to("cpu", copy=True)  # Never two whole copies.
             progress.best_epoch, progress.best_score = epoch, mean

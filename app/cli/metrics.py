@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from ...corpus.errors import SidelightError
-from ...evaluation.tables import metrics_table
+from ...evaluation.verdict import metrics_summary
 from ...stages import layout
 from ...stages.params import load_params
 from ...stages.sources import hash_user_files
@@ -28,7 +28,8 @@ def run() -> None:
         "model": layout.MODEL,
         "predictions": layout.PREDICTIONS,
     }
-    table = metrics_table(json.loads(layout.METRICS.read_text(encoding="utf-8")))
+    metrics = json.loads(layout.METRICS.read_text(encoding="utf-8"))
+    table = metrics_summary(metrics, load_params(layout.PARAMS).preset)
     print(table, "", *(f"{name:12} {path}" for name, path in outputs.items()), sep="\n")
 
 

@@ -22,6 +22,9 @@ Encoding = Annotated[
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Let the model import the code that it names.")
 ]
+WithOcr = Annotated[
+    bool, typer.Option("--ocr", help="Also give the text in each picture, and its entities.")
+]
 
 
 def comma_separated(text: str | None) -> list[str] | None:

@@ -10,11 +10,21 @@ import typer
 from ...corpus.captions import CaptionFile
 from ...corpus.errors import SidelightError
 from ...corpus.hashing import digest, hash_path
+from ...corpus.post import IMAGE_FIELDS
 from ...corpus.readers import stream_posts
 from ...corpus.readers.reading import Reading
 from ...inference.hub import find_model
 from ...inference.requests import RequestMaker
-from .options import Device, Encoding, ImageColumn, ModelName, RelationModel, TextColumn, TrustCode
+from .options import (
+    Device,
+    Encoding,
+    ImageColumn,
+    ModelName,
+    RelationModel,
+    TextColumn,
+    TrustCode,
+    WithOcr,
+)
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +52,7 @@ def run(
     output: Annotated[
         Path | None, typer.Option(help="Write here, carrying on where a stopped run ended.")
     ] = None,
+    ocr: WithOcr = False,
     device: Device = "auto",
     trust_code: TrustCode = False,
 ) -> None:
@@ -67,7 +78,7 @@ def run(
     from ..output.formats import make_format
     from ..output.stream import requests_from, with_fields, write_predictions
 
-    extractor = load(model, relations, device=device, trust_code=trust_code)
+    extractor = load(model, relations, device=device, trust_code=trust_code, ocr=ocr)
     if captions and not extractor.takes_captions:
         raise SidelightError("This model was not trained on imported captions. Drop --captions.")
     with ExitStack() as stack:
@@ -83,7 +94,9 @@ def run(
             if form == "csv":
                 file, fields = stack.enter_context(with_fields(file, reading))
             items = requests_from(stream_posts(file, reading), maker, str(source))
-        job = digest([models, min_score, form])
+        if extractor.reads_image_text:
+            fields = [*(f"original_{f}" if f in IMAGE_FIELDS else f for f in fields), "image_text"]
+        job = digest([models, min_score, form, ocr])
         done = write_predictions(extractor, items, make_format(form, fields), output, job)
     for remark in reading.remarks(source):
         log.warning("%s", remark)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Device, ModelName, RelationModel, TrustCode
+from .options import Device, ModelName, RelationModel, TrustCode, WithOcr
 
 
 def run(
@@ -14,6 +14,7 @@ def run(
         str, typer.Option(help="Another address opens the server to others, with no login.")
     ] = "127.0.0.1",
     relations: RelationModel = None,
+    ocr: WithOcr = False,
     device: Device = "auto",
     trust_code: TrustCode = False,
 ) -> None:
@@ -22,4 +23,6 @@ def run(
     from ..server import routes
 
     with routes.listen(host, port) as listener:
-        routes.serve(load(model, relations, device=device, trust_code=trust_code), listener)
+        routes.serve(
+            load(model, relations, device=device, trust_code=trust_code, ocr=ocr), listener
+        )

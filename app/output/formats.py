@@ -89,6 +89,8 @@ def _as_csv(fields: Sequence[str], outcome: Outcome) -> str:
         | {f"tail_{key}": value for key, value in spans[r.tail].items()}
         for r in post.relations
     ]
+    if "image_text" in fields and isinstance(found := post.extra.get("image_entities"), list):
+        rows += [{"kind": "image_entity", **entity} for entity in found if isinstance(entity, dict)]
     shared = {"post": outcome.number, "id": post.id}
     passed = [_passed({**post.extra, "image": post.image}.get(name)) for name in fields]
     return _csv_rows([*map((shared | row).get, _COLUMNS), *passed] for row in rows)

@@ -45,6 +45,10 @@ class Answer(BaseModel):
     text: str
     entities: list[FoundEntity]
     relations: list[FoundRelation]
+    image_text: str | None = Field(None, description="With OCR, the text in the pictures.")
+    image_entities: list[FoundEntity] | None = Field(
+        None, description="Offsets slice `image_text`."
+    )
     seen: ImageDescription | None = Field(description="The first of `descriptions`.")
     descriptions: list[ImageDescription] = Field(
         description="For each picture, the caption and boxes that the model was given."

@@ -83,7 +83,8 @@ def test_the_report(project, page):
     assert_markup_is_text_and_nothing_overflows(page)
     expect(page.locator("main")).to_contain_text("<b>")
     assert page.locator("#gates tbody td").count() == 2 * 12
-    assert page.locator("svg.curve").count() == 5
+    assert page.locator("svg.curve").count() == 10
+    expect(page.locator(".verdict").first).to_contain_text("against this model without them")
     assert min(page.locator(drawn).count() for drawn in (".box", ".match", "mark")) > 0
     page.select_option("#filter", "any")
     expect(page.locator("#count")).to_have_text("20 of 72")

@@ -166,4 +166,4 @@ def test_a_model_without_pictures_shows_no_gain(trained):
         metrics_table(json.loads((trained(kind) / "metrics.json").read_bytes()))
         for kind in ("text", "both")
     ]
-    assert ["gain" in table for table in tables] == [False, True]
+    assert ["shuffled" in table for table in tables] == [False, True]

@@ -15,6 +15,7 @@ from sidelight.evaluation.report import confusions
 from sidelight.evaluation.scores import (
     direction_given,
     entity_items,
+    f1_counts,
     gain_interval,
     relation_items,
     score,
@@ -82,10 +83,11 @@ def test_the_bootstrap_matches_a_naive_one():
             for item in (one, other)
         )
         gains.append(first - second)
-    assert gain_interval(gold, one, other, 1500, 0) == pytest.approx(
+    one, other = f1_counts(gold, one), f1_counts(gold, other)
+    assert gain_interval(one, other, 1500, 0) == pytest.approx(
         np.quantile(gains, [0.025, 0.975]), abs=0.02
     )
-    assert gain_interval(gold, one, one, 100, 0) == (0, 0)
+    assert gain_interval(one, one, 100, 0) == (0, 0)
 
 
 @given(st.lists(st.sampled_from([(), *zip("abcdefg"), ("a", "b")]), max_size=40), st.integers(0, 9))

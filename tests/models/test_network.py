@@ -34,6 +34,7 @@ ROWS = {
 VARIANTS = ROWS | {
     "text": {"prefix": "none", "fusion": "none"},
     "both": {},
+    "context": {"context": ["captions", "ocr"], "context_tokens": 12},
     "no contrast": {"deha": {"global_contrast": "none", "local_contrast": "none"}},
     "entities": {"task": "entities"},
     "relations": {"task": "relations"},
@@ -108,7 +109,7 @@ def without_scores(predictions):
     ]
 
 
-@pytest.mark.parametrize("name", ["text", "both", "relations", "markers", "Random"])
+@pytest.mark.parametrize("name", ["text", "both", "relations", "markers", "Random", "context"])
 def test_a_saved_model_predicts_the_same_alone_and_in_a_batch(name, tmp_path):
     model = make_model("roberta", **VARIANTS[name])
     posts, keys = (

@@ -68,7 +68,7 @@ def test_the_prefix_is_its_equations(changes):
     assert not prefix.mask[KEYS.index(())].any()
     count = {"all": None, "picture": 1, "none": 0}[settings.captions]
     for post, keys in enumerate(KEYS):
-        pictures = list(map(picture_inputs, keys))
+        pictures = [picture_inputs(key).arrays for key in keys]
         pooled = [row for picture in pictures if "vit" in picture for row in picture["vit"].values]
         captions = [
             tokens[:length]

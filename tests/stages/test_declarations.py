@@ -54,7 +54,8 @@ def here(tmp_path, monkeypatch):
     ("preset", "changes", "needed"),
     [
         ("text", {}, ""),
-        ("both", {}, " ".join(STAGES[2:-2])),
+        ("both", {}, " ".join(STAGES[2:-2]).replace("ocr", "")),
+        ("text", {"model__context": ["ocr", "captions"]}, "thumbnails captions ocr"),
         ("deha", {}, "thumbnails regions grids words bank"),
         (
             "deha",

@@ -29,7 +29,7 @@ def test_the_default_models_see_a_dog_and_a_car(tmp_path):
     assert any(
         found.boxes[0].label == "car" and found.boxes[0].score > 0.9 for found in descriptions
     )
-    for arrays in inputs:
+    for arrays in (picture.arrays for picture in inputs):
         assert (arrays["grid"].values.shape, arrays["vit"].values.shape) == (
             (64 * 64, 64),
             (4, 12, 768),

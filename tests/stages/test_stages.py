@@ -321,3 +321,10 @@ def test_training_bounds_the_caches_that_grow_with_each_new_shape(tiny, tmp_path
         monkeypatch.delenv(name, raising=False)
     run_stages(make_project(tmp_path, tiny, preset="text", train__epochs=1))
     assert all(int(os.environ[name]) <= 128 for name in caches)
+
+
+def test_a_corpus_without_relations_runs_to_its_report(tiny, tmp_path):
+    (tmp_path / "posts").write_text("".join(f"Ann B-PER\nsays O\n{n} O\n\n" for n in range(40)))
+    files = {"corpus.train": tmp_path / "posts"}
+    project = run_stages(make_project(tmp_path / "p", tiny, None, files, train__epochs=1))
+    assert list(read_json(project / "metrics.json")["test"]) == ["entities"]

@@ -144,4 +144,4 @@ def test_what_a_preset_had_switched_off_comes_back_with_the_next_preset(clone):
     assert sidelight("upgrade").error is None
     assert needed_stages(load_params(layout.PARAMS)) == ["thumbnails", "regions", "grids", "bank"]
     sidelight("preset", "both")
-    assert set(STAGES[2:-2]) - set(needed_stages(load_params(layout.PARAMS))) == {"words"}
+    assert set(STAGES[2:-2]) - set(needed_stages(load_params(layout.PARAMS))) == {"words", "ocr"}

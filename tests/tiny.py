@@ -22,6 +22,28 @@ SIZES = {
 }
 
 
+COLOURS = """
+import numpy as np
+
+from sidelight.features.declaration import Feature, Input
+
+
+class Colours(Feature):
+    "The mean colour."
+
+    version = 1
+    inputs = {"colours": Input("mean")}
+    backend: str = "numpy"
+    scale: float = 1.0
+
+    def load(self, weights, device):
+        return lambda pictures: [
+            {"mean": self.scale * np.asarray(picture.image).mean((0, 1))[None]}
+            for picture in pictures
+        ]
+"""
+
+
 def sample_rows(split):
     return [
         json.loads(line) for line in (SAMPLE / f"{split}.jsonl").read_text("utf-8").splitlines()

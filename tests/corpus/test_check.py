@@ -47,7 +47,7 @@ def test_the_known_faults_of_the_real_corpora_are_found(shared_data):
 def test_labels_that_differ_only_in_spelling_are_found():
     posts = [Post(f"{n}", entities=(Entity(0, 1, item),)) for n, item in enumerate(["PER", "per."])]
     (finding,) = findings({"train": posts}, FolderManifest())
-    assert "entity PER and the entity per. are learnt as different labels" in finding
+    assert "entity PER and the entity per. are learnt as two labels" in finding
 
 
 def test_an_empty_export_is_not_converted_in_silence(tmp_path):

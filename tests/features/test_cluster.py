@@ -10,7 +10,7 @@ import pytest
 
 from sidelight.features.store import Store
 from tests.projects import make_project, run_stages, set_params, sidelight
-from tests.tiny import write_dino
+from tests.tiny import COLOURS
 
 
 @pytest.fixture
@@ -46,10 +46,11 @@ def test_without_ray_the_stage_names_the_extra(project, monkeypatch):
 
 
 def test_a_users_feature_runs_on_workers_that_lack_its_file(project, tmp_path):
-    set_params(project, **write_dino(project))
-    (project / "my_dino.py").rename(project / "base.py")
-    (project / "my_dino.py").write_text("import base\n\nclass Dino(base.Dino): ...\n")
-    script = "from sidelight.stages.run import run_stage as run; run('sources'); run('dino')"
+    (project / "base.py").write_text(COLOURS)
+    (project / "mine.py").write_text("import base\n\nclass Mine(base.Colours): ...\n")
+    (project / "fusion.py").write_text("class Anything: ...")
+    set_params(project, features__mine={"extractor": "mine:Mine"}, model__fusion="fusion:Anything")
+    script = "from sidelight.stages.run import run_stage as run; run('sources'); run('mine')"
     manifests = []
     for name, ray in (("here", ""), ("on ray", "1")):
         variables = {"SIDELIGHT_RAY": ray, "SIDELIGHT_CACHE": str(tmp_path / name)}
@@ -60,6 +61,6 @@ def test_a_users_feature_runs_on_workers_that_lack_its_file(project, tmp_path):
             check=True,
         )
         manifests.append(
-            Store((project / "artifacts/plugins").rename(project / name) / "dino").shards
+            Store((project / "artifacts/plugins").rename(project / name) / "mine").shards
         )
     assert manifests[0] == manifests[1] != {}

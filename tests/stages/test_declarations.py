@@ -17,28 +17,7 @@ from sidelight.stages.params import load_params
 from sidelight.stages.pipeline import STAGES
 from sidelight.stages.yaml_files import read_yaml
 from tests.projects import assert_same, make_project, run_stages, set_params, sidelight
-from tests.tiny import code_in, write_dino
-
-COLOURS = """
-import numpy as np
-
-from sidelight.features.declaration import Feature, Input
-
-
-class Colours(Feature):
-    "The mean colour."
-
-    version = 1
-    inputs = {"colours": Input("mean")}
-    backend: str = "numpy"
-    scale: float = 1.0
-
-    def load(self, weights, device):
-        return lambda pictures: [
-            {"mean": self.scale * np.asarray(picture.image).mean((0, 1))[None]}
-            for picture in pictures
-        ]
-"""
+from tests.tiny import COLOURS, code_in, write_dino
 
 
 @pytest.fixture
@@ -133,7 +112,7 @@ def test_the_feature_in_the_docs_is_extracted_pushed_and_predicted_with(
     def repro():
         return re.findall(r"Running stage '(\S+)'", shell(project, "dvc", "repro"))
 
-    set_params(project, **write_dino(project))
+    set_params(project, **write_dino(project), train__epochs=1)
     assert {"features@dino", "train", "evaluate"} <= set(repro())
     shell(project, "dvc", "remote", "add", "--default", "team", tmp_path / "remote")
     shell(project, "dvc", "push")
@@ -161,8 +140,8 @@ def test_the_feature_in_the_docs_is_extracted_pushed_and_predicted_with(
     (project / "my_dino.py").write_text(
         code_in("features.md", "python").replace(".half()", ".neg()")
     )
-    with pytest.raises(AssertionError, match="another version of my_dino:Dino"):
-        shell(project, "sidelight", *predict, "--trust-code")
+    assert "another version of my_dino:Dino" in sidelight(*predict, "--trust-code").error
+    del sys.modules["my_dino"], sys.modules["dino_fusion"]
     before = Store(project / "artifacts/plugins/dino").shards
     shell(project, "dvc", "repro", "features@dino")
     assert before.keys().isdisjoint(Store(project / "artifacts/plugins/dino").shards)

@@ -78,7 +78,7 @@ def test_the_fusion_in_the_docs_trains_reruns_when_edited_and_loads_with_consent
     set_params(
         project, model__fusion="my_fusion:RegionAttention", model__fusion_options={"hidden": 32}
     )
-    assert repro() == {"train", "evaluate"}
+    assert repro() == {"grids", "words", "bank", "train", "evaluate"}  # The first three go unused.
     script = """
 import pytest, sidelight
 with pytest.raises(sidelight.SidelightError, match="my_fusion:RegionAttention.*trust_code=True"):

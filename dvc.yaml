@@ -114,6 +114,17 @@ stages:
     outs:
       - artifacts/features/ocr:
           persist: true
+  embeddings:
+    desc: Each picture's embedding.
+    cmd: sidelight stage embeddings
+    deps:
+      - artifacts/sources/embeddings.stamp
+      - artifacts/pictures.json
+    params:
+      - embeddings
+    outs:
+      - artifacts/features/embeddings:
+          persist: true
   features:
     foreach: ${features}
     do:
@@ -129,6 +140,7 @@ stages:
         - artifacts/features/vit/manifest.json
         - artifacts/features/caption_vectors/manifest.json
         - artifacts/features/ocr/manifest.json
+        - artifacts/features/embeddings/manifest.json
       params:
         - features.${key}
       outs:
@@ -173,6 +185,7 @@ stages:
       - artifacts/features/vit/manifest.json
       - artifacts/features/caption_vectors/manifest.json
       - artifacts/features/ocr/manifest.json
+      - artifacts/features/embeddings/manifest.json
       - artifacts/plugins
       - artifacts/words
       - artifacts/bank.faiss
@@ -208,6 +221,7 @@ stages:
       - artifacts/features/vit/manifest.json
       - artifacts/features/caption_vectors/manifest.json
       - artifacts/features/ocr/manifest.json
+      - artifacts/features/embeddings/manifest.json
       - artifacts/plugins
     params:
       - evaluate

@@ -70,6 +70,11 @@ ocr:
   size: 640 # the longer side on which lines are sought
   min_score: 0.8
 
+embeddings:
+  backend: transformers
+  model: google/siglip-base-patch16-224
+  precision: int8
+
 # Features of your own, as docs/features.md shows.
 features: {}
 
@@ -83,7 +88,7 @@ bank:
 model:
   encoder: FacebookAI/roberta-base
   prefix: vdain # or none
-  fusion: deha # none, or my_module:MyFusion
+  fusion: deha # gated, none, or my_module:MyFusion
   fusion_options: {}
   context: [] # texts that follow the post in the encoder: captions, region_captions, ocr
   context_tokens: 64
@@ -106,6 +111,9 @@ model:
     local_weight: 0.1
   vdain:
     mixing: gated # direct, concatenate or random
+    attention: decoupled # or joint, as published
+    normalise: true # false, as published
+    gate_start: last # or even, as published
     captions: all # picture, or none
     layers: all # or a list, counted from 1
 
@@ -116,6 +124,7 @@ train:
   learning_rate: 1.0e-4
   layer_decay: 0.85 # each encoder layer's rate, as a share of the one above it
   head_rate_factor: 5.0 # all that is not pretrained learns this much faster
+  entity_rate_factor: auto # the same for the entity labels' layer; auto grows with their number
   weight_decay: 0.01
   warmup: 0.1
   max_gradient_norm: 1.0

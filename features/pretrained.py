@@ -34,7 +34,8 @@ def _check_kernels() -> None:
         )
 
 
-def load_pretrained(auto_class: Any, folder: Path, setting: str) -> Any:
+def load_pretrained(auto_class: Any, folder: Path, setting: str, *, pooler: bool = False) -> Any:
+    """Many checkpoints have no `pooler`, so that may be missing unless it is asked for."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with loading(folder, setting):
@@ -44,8 +45,7 @@ def load_pretrained(auto_class: Any, folder: Path, setting: str) -> Any:
             output_loading_info=True,
             trust_remote_code=False,
         )
-        # Nothing of ours reads a pooler, and many checkpoints have none.
-        missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+        missing = sorted(key for key in report["missing_keys"] if pooler or "pooler" not in key)
         if missing:
             raise ValueError(f"{len(missing)} weights are missing, such as {missing[0]}")
     return model.eval()

@@ -16,6 +16,7 @@ NAMES = (
     "vit",
     "caption_vectors",
     "ocr",
+    "embeddings",
 )
 BUILT_IN: dict[str, type[Feature]] = {
     name: getattr(import_module(f".extractors.{name}", __package__), name.title().replace("_", ""))

@@ -72,15 +72,17 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: fl
 
 
 class _Layers(nn.Module):
-    def __init__(self, layers: nn.Module) -> None:
+    def __init__(self, layers: nn.Module, decoupled: bool) -> None:
         super().__init__()
-        self.layers = layers
+        self.layers, self.decoupled = layers, decoupled
 
     def forward(self, *inputs: Tensor) -> Tensor:
         states, rows, mask, unpad, *rest = inputs
         owners, *prefix = rest or [unpad]
         pack = Pack(unpad, unpad, rows, mask, unpad, owners)  # Its ids are not read here.
-        given = Prefix(prefix[0].unbind(), prefix[1].unbind(), prefix[2]) if prefix else None
+        given = None
+        if prefix:
+            given = Prefix(prefix[0].unbind(), prefix[1].unbind(), prefix[2], self.decoupled)
         return self.layers(states, pack=pack, prefix=given, attend=_attend).last_hidden_state
 
 
@@ -124,7 +126,7 @@ def export(model: Model, folder: Path) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program: Any = torch.onnx.export(
-            _Layers(transformer.encoder).eval(),
+            _Layers(transformer.encoder, bool(network.prefix and network.prefix.decoupled)).eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
             dynamic_shapes=(shapes,),

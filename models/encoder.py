@@ -1,11 +1,16 @@
 """A stock BERT, RoBERTa or XLM-R, run on packed windows, with an optional prefix in every layer.
 
 VDAIN's eq. 12 and 14. The encoder is not copied: transformers calls our attention function.
+
+In eq. 14 the prefix competes with the tokens in one softmax, where a pretrained encoder gives it
+next to nothing, and less the longer the text. Decoupled, as in IP-Adapter (Ye et al. 2023), it has
+a softmax of its own, and the two results are added.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -24,7 +29,9 @@ class Prefix:
     keys: Sequence[Tensor]  # (B, slots, d) for each layer
     values: Sequence[Tensor]
     mask: Tensor  # (B, slots)
+    decoupled: bool = False
     # If given, each layer adds the share of each token's attention that goes to the prefix.
+    # Decoupled, that is the share of the length of the two results.
     shares: list[Tensor] | None = None
 
 
@@ -38,6 +45,38 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: fl
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     scores = scores + torch.where(mask, 0, torch.finfo(scores.dtype).min).to(scores.dtype)
     return (Dropout(dropout)(scores.softmax(dim=-1)) @ value).transpose(1, 2)
+
+
+class _Memory(NamedTuple):
+    keys: Tensor
+    values: Tensor
+    mask: Tensor
+
+
+# The result, and a function for the prefix's share of it per token.
+_Attended = tuple[Tensor, Callable[[], Tensor]]
+
+
+def _joint(attend: Callable[..., Tensor], tokens: _Memory, slots: _Memory) -> _Attended:
+    keys, values, mask = (torch.cat(pair, dim=1) for pair in zip(slots, tokens, strict=True))
+
+    def shares() -> Tensor:
+        marks = torch.cat([torch.ones_like(slots.values), torch.zeros_like(tokens.values)], dim=1)
+        return attend(keys, marks, mask).mean(dim=(2, 3))
+
+    return attend(keys, values, mask), shares
+
+
+def _decoupled(attend: Callable[..., Tensor], tokens: _Memory, slots: _Memory) -> _Attended:
+    present = slots.mask.any(dim=1, keepdim=True)
+    text = attend(*tokens)
+    picture = attend(slots.keys, slots.values, slots.mask | ~present) * present[..., None, None]
+
+    def shares() -> Tensor:
+        lengths = torch.stack([part.flatten(2).norm(dim=-1) for part in (picture, text)])
+        return F.normalize(lengths, p=1, dim=0)[0]
+
+    return text + picture, shares
 
 
 def packed_attention(
@@ -59,21 +98,21 @@ def packed_attention(
         flat = tokens.transpose(1, 2).flatten(0, 1)
         return flat.index_select(0, pack.rows.flatten()).unflatten(0, pack.rows.shape)
 
-    def after(prefixes: Sequence[Tensor], tokens: Tensor) -> Tensor:
-        slots = prefixes[module.layer_idx].index_select(0, pack.owners)
-        return torch.cat([slots.unflatten(-1, tokens.shape[-2:]).to(tokens.dtype), tokens], dim=1)
-
-    query, key, value, mask = by_window(query), by_window(key), by_window(value), pack.mask
-    if prefix is not None:
-        key, value = after(prefix.keys, key), after(prefix.values, value)
-        mask = torch.cat([prefix.mask[pack.owners], mask], dim=1)
+    query, key, value = by_window(query), by_window(key), by_window(value)
+    if prefix is None:
+        attended = attend(query, key, value, pack.mask, dropout)
+    else:
+        slots = [
+            layers[module.layer_idx].index_select(0, pack.owners).unflatten(-1, key.shape[-2:])
+            for layers in (prefix.keys, prefix.values)
+        ]
+        attended, shares = (_decoupled if prefix.decoupled else _joint)(
+            partial(attend, query, dropout=dropout),
+            _Memory(key, value, pack.mask),
+            _Memory(slots[0].to(key.dtype), slots[1].to(key.dtype), prefix.mask[pack.owners]),
+        )
         if prefix.shares is not None:
-            marks = torch.zeros_like(value)
-            marks[:, : prefix.mask.shape[1]] = 1
-            prefix.shares.append(
-                attend(query, key, marks, mask, 0.0)[pack.mask].float().mean(dim=(1, 2))
-            )
-    attended = attend(query, key, value, mask, dropout)
+            prefix.shares.append(shares()[pack.mask].float())
     return attended.flatten(0, 1).index_select(0, pack.unpad)[None], None
 
 

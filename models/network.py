@@ -12,6 +12,7 @@ from .centring import Centring
 from .deha.deha import Deha
 from .encoder import TextEncoder
 from .fusion import Fused, Fusion, FusionInput
+from .gated import GatedFusion
 from .heads.entities import EntityHead
 from .heads.head import Head
 from .heads.relations import RELATION_HEADS, RelationHead
@@ -79,6 +80,8 @@ def _fusion(settings: ModelSettings, width: int, widths: Widths) -> Fusion:
         return Fusion()
     if settings.fusion == "deha":
         return Deha(width, widths, settings.deha)
+    if settings.fusion == "gated":
+        return GatedFusion(width, widths)
     plugin = import_class(settings.fusion, "model.fusion")
     if not (isinstance(plugin, type) and issubclass(plugin, Fusion)):
         raise SidelightError(

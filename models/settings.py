@@ -31,6 +31,9 @@ class DehaSettings(Section):
 
 class VdainSettings(Section):
     mixing: Literal["gated", "direct", "concatenate", "random"] = "gated"
+    attention: Literal["decoupled", "joint"] = "decoupled"
+    normalise: bool = True
+    gate_start: Literal["last", "even"] = "last"
     captions: Literal["all", "picture", "none"] = "all"
     layers: Literal["all"] | Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] = (
         "all"
@@ -45,7 +48,7 @@ class VdainSettings(Section):
 class ModelSettings(Section):
     encoder: str = "FacebookAI/roberta-base"
     prefix: Literal["vdain", "none"] = "vdain"
-    fusion: str = Field(default="deha", pattern=f"^(deha|none|{PLUGIN_NAME})$")
+    fusion: str = Field(default="deha", pattern=f"^(deha|gated|none|{PLUGIN_NAME})$")
     context: list[Literal["captions", "region_captions", "ocr"]] = Field(default_factory=list)
     context_tokens: int = Field(default=64, ge=2)
     fusion_options: dict[str, Any] = Field(default_factory=dict)
@@ -61,7 +64,8 @@ class ModelSettings(Section):
     def needs(self) -> list[str]:
         """The stages that the built-in parts read, where they are on."""
         vdain = self.vdain.needs * (self.prefix == "vdain")
-        return [*self.context, *vdain, *self.deha.needs * (self.fusion == "deha")]
+        fusion = {"deha": self.deha.needs, "gated": ["embeddings"]}.get(self.fusion, [])
+        return [*self.context, *vdain, *fusion]
 
     @property
     def plugin_module(self) -> str | None:

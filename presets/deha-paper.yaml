@@ -20,5 +20,6 @@ train:
   learning_rate: 2.0e-5 # not in the paper; a large encoder is unsteady at the default
   layer_decay: 1.0
   head_rate_factor: 10.0
+  entity_rate_factor: 10.0
   adversarial: 0.0
   picture_dropout: 0.0

@@ -21,6 +21,10 @@ model:
   fusion: none
   relation_head: markers
   window: 128
+  vdain:
+    attention: joint
+    normalise: false
+    gate_start: even
 train:
   epochs: 15
   seed: 1
@@ -28,6 +32,7 @@ train:
   learning_rate: 3.0e-5
   layer_decay: 1.0
   head_rate_factor: 1.0
+  entity_rate_factor: 1.0
   weight_decay: 0.01
   warmup: 0.1
   adversarial: 0.0

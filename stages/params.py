@@ -95,8 +95,10 @@ class Params(_BuiltInSections):
     @model_validator(mode="after")
     def _model_has_its_inputs(self) -> Self:
         model, on = self.model, self.is_on
-        if model.fusion == "deha" and not on("grids"):
-            raise ValueError("model.fusion is deha, which needs grids.backend. Change one of them")
+        if (stage := {"deha": "grids", "gated": "embeddings"}.get(model.fusion)) and not on(stage):
+            raise ValueError(
+                f"model.fusion is {model.fusion}, which needs {stage}.backend. Change one of them"
+            )
         if model.fusion == "deha" and model.deha.global_contrast == "sagc" and not on("bank"):
             raise ValueError(
                 "SAGC needs bank.backend. Switch it on, or set model.deha.global_contrast to plain"
@@ -162,7 +164,9 @@ def _explain(error: Mapping[str, Any], key: str, path: Path, known: list[str]) -
         return f"{path}: {key} is missing. Add it."
     if error["type"] == "string_pattern_mismatch":
         choices = (
-            "deha, none or my_module:MyFusion" if key == "model.fusion" else "my_module:MyFeature"
+            "deha, gated, none or my_module:MyFusion"
+            if key == "model.fusion"
+            else "my_module:MyFeature"
         )
         return f"{path}: {key} is {error['input']!r}. Use {choices}."
     return f"{path}: {key or 'the file'} is {error['input']!r:.60}. {error['msg']}."

@@ -11,6 +11,7 @@ KINDS = {
     "vdain": {"preset": "vdain", "region_captions__backend": "transformers"},
     "deha": {"preset": "deha"},
     "both": {"preset": "both"},
+    "fast": {"preset": "fast"},
     "best": {"preset": "best", "train__adversarial": 0.1},
     "markers": {"preset": "both", "model__relation_head": "markers"},
     "relations": {"preset": "text", "model__task": "relations", "train__epochs": 8},

@@ -25,7 +25,15 @@ from tests import tiny
 
 CPU = torch.device("cpu")
 WIDTHS = Widths(
-    scene=12, regions=10, grid=6, vit=14, vit_layers=12, captions=8, captions_tokens=1, words=32
+    scene=12,
+    regions=10,
+    grid=6,
+    vit=14,
+    vit_layers=12,
+    captions=8,
+    captions_tokens=1,
+    words=32,
+    embedding=9,
 )
 POSTS = [Post.from_dict(row) for row in tiny.sample_rows("train") if row["relations"]][:6]
 KEYS = [("a",), (), ("caption",), ("b",), ("c",), ("d", "caption", "a")]
@@ -49,6 +57,7 @@ def picture_inputs(key):
         "regions": InputArrays(normal(boxes, 10)),
         "vit": InputArrays(normal(1 + boxes, 12, 14)),
         "captions": InputArrays(normal(1 + boxes, 5, 8), lengths=[5, 4, 3][: 1 + boxes]),
+        "embedding": InputArrays(normal(1, 9)),
     }
     return PictureInputs(arrays, {"captions": f"picture {key} " * 9, "ocr": key * boxes})
 

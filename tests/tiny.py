@@ -161,6 +161,11 @@ def write_models(root, vit_layers=12):
             root / "albert", tf.AlbertModel(tf.AlbertConfig(**text, embedding_size=8)), tokenizer
         ),
         "model.encoder": _save(root / "bert", transformer(vocab_size=len(tokenizer)), tokenizer),
+        "embeddings.model": _save(
+            root / "siglip",
+            tf.SiglipModel(tf.SiglipConfig(text_config=SIZES, vision_config=vision)),
+            tf.SiglipImageProcessor(size=square),
+        ),
         "train.epochs": 4,
         "train.learning_rate": 3e-3,
         "train.head_rate_factor": 2.0,

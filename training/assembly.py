@@ -77,10 +77,12 @@ def new_model(
 
 
 def _check_inputs(settings: ModelSettings, widths: Widths) -> None:
-    if settings.fusion == "deha" and not widths.scene:
+    pixels = {"deha": widths.scene, "gated": widths.embedding}
+    if not pixels.get(settings.fusion, True):
         raise SidelightError(
-            "DEHA needs pixels, and no training post has any. Set corpus.images, or switch with "
-            "`sidelight preset vdain` (captions) or `sidelight preset text`."
+            f"The fusion {settings.fusion} needs pixels, and no training post has any. Set "
+            "corpus.images, or switch with `sidelight preset vdain` (captions) or "
+            "`sidelight preset text`."
         )
     if settings.prefix == "vdain" and not (widths.vit or widths.captions):
         raise SidelightError(

@@ -7,6 +7,8 @@ from torch.optim.lr_scheduler import LambdaLR
 from ..models.network import Network
 from .settings import TrainSettings
 
+_LARGEST_FACTOR = 100
+
 
 def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> LambdaLR:
     """The schedule, whose `optimizer` is the optimiser."""
@@ -17,6 +19,9 @@ def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> Lam
         for depth, layer in enumerate(reversed(layers))
         for parameter in layer.parameters()
     }
+    if network.entities:
+        factor = _entity_rate_factor(settings, len(network.labels.entities))
+        speeds |= dict.fromkeys(network.entities.emit.parameters(), factor)
     groups: dict[tuple[float, bool], list[torch.nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         # Decay would also wear down the scores by which the CRF forbids transitions.
@@ -36,10 +41,17 @@ def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> Lam
     )
     warmup = round(settings.warmup * steps)
 
-    def factor(step: int) -> float:
+    def share(step: int) -> float:
         return (step + 1) / warmup if step < warmup else (steps - step) / max(1, steps - warmup)
 
-    return LambdaLR(optimiser, factor)
+    return LambdaLR(optimiser, share)
+
+
+def _entity_rate_factor(settings: TrainSettings, labels: int) -> float:
+    """The more labels there are, the fewer updates see each one."""
+    if settings.entity_rate_factor != "auto":
+        return settings.entity_rate_factor
+    return max(settings.head_rate_factor, min(labels, _LARGEST_FACTOR))
 
 
 def clip_and_step(schedule: LambdaLR, largest_norm: float) -> Tensor:

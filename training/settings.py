@@ -1,6 +1,6 @@
 """The `train` section of params.yaml. Nothing here imports torch."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ class TrainSettings(Section):
     learning_rate: float = Field(default=1e-4, gt=0)
     layer_decay: float = Field(default=0.85, gt=0, le=1)
     head_rate_factor: float = Field(default=5.0, gt=0)
+    entity_rate_factor: Literal["auto"] | Annotated[float, Field(gt=0)] = "auto"
     weight_decay: float = Field(default=0.01, ge=0)
     warmup: float = Field(default=0.1, ge=0, le=1)
     max_gradient_norm: float = Field(default=1.0, gt=0)

@@ -9,13 +9,22 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from ...corpus.atomic import replacing, write_text
+from ...corpus.plugins import import_class
 from ...stages import layout
 from ...stages.needs import needed_stages
 from ...stages.params import VERSION, check_params
 from ...stages.pipeline import pipeline
 from ...stages.yaml_files import read_yaml, yaml_text
 from .migration import MOVED, migrate_features, remove_migrated_files
-from .presets import edited_params, flatten, missing_values, shipped_values, with_caption_file
+from .presets import (
+    edited_params,
+    flatten,
+    list_presets,
+    missing_values,
+    preset_values,
+    shipped_values,
+    with_caption_file,
+)
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +52,15 @@ def upgrade_project() -> None:
 
 
 def _upgraded_params(version: object) -> str:
-    changes = missing_values(layout.PARAMS)
+    changes, stored = missing_values(layout.PARAMS), dict(flatten(read_yaml(layout.PARAMS)))
+    if stored.get("preset") in list_presets():  # So that a paper's preset stays as published.
+        preset = preset_values(stored["preset"])
+        changes = {key: preset.get(key, default) for key, default in changes.items()}
+    if _fusion_reads_every_stage(stored):  # A new stage would read the pictures again.
+        changes |= {key: "none" for key in changes if key.endswith(".backend")}
     if version != 1:
         return edited_params(layout.PARAMS, changes)
-    values = changes | dict(flatten(read_yaml(layout.PARAMS)))
+    values = changes | stored
     changes |= {"version": VERSION, "preset_state.applied": values["preset"]}
 
     def needed(more: dict[str, Any]) -> list[str]:
@@ -60,6 +74,11 @@ def _upgraded_params(version: object) -> str:
         if needed({key: default}) == before:
             changes[key] = default
     return edited_params(layout.PARAMS, changes)
+
+
+def _fusion_reads_every_stage(values: Mapping[str, Any]) -> bool:
+    fusion = str(values.get("model.fusion"))
+    return ":" in fusion and getattr(import_class(fusion, "model.fusion"), "needs", None) is None
 
 
 def _merge_pipeline(document: Any) -> None:
@@ -90,7 +109,11 @@ def _merged(entries: Sequence[Any], wanted: Sequence[Any]) -> list[Any]:
             merged[path] = (
                 entry if (path, both) == (name, options) else {path: both} if both else path
             )
-    return [*merged.values(), *(entry for entry in wanted if _split(entry)[0] not in merged)]
+    result = list(merged.values())
+    for index, entry in enumerate(wanted):
+        if _split(entry)[0] not in merged:
+            result.insert(index, entry)
+    return result
 
 
 def _split(entry: Any) -> tuple[str, Any]:

@@ -23,10 +23,18 @@ class LayerMixer(nn.Module):
 
 
 class GatedLayers(LayerMixer):
-    def __init__(self, width: int, vit_layers: int, encoder_layers: int) -> None:
+    def __init__(self, width: int, vit_layers: int, encoder_layers: int, slope: float) -> None:
+        """At the start, each ViT layer's logit is `slope` above the one before.
+
+        The last layers say the most, and a small corpus is too short for the gate to find that out.
+        """
         super().__init__()
         self.shape = (encoder_layers, vit_layers)
-        self.gate = nn.Sequential(nn.Linear(width, encoder_layers * vit_layers), nn.PReLU())
+        logits = nn.Linear(width, encoder_layers * vit_layers)
+        logits.bias.data += slope * (torch.arange(vit_layers) - vit_layers / 2).repeat(
+            encoder_layers
+        )
+        self.gate = nn.Sequential(logits, nn.PReLU())
 
     def weights(self, layers: Tensor) -> Tensor:
         return self.gate(layers.mean(dim=2)).unflatten(-1, self.shape).softmax(dim=-1)  # eq. 5, 7

@@ -1,4 +1,8 @@
-"""VDAIN's prefix, eq. 11 and 13: the slots side by side, and each encoder layer's own K′ and V′."""
+"""VDAIN's prefix, eq. 11 and 13: the slots side by side, and each encoder layer's own K′ and V′.
+
+By default we depart from it: each slot is scaled to unit mean square, since K′ and V′ otherwise
+start ten times smaller than the tokens' keys and values.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -35,13 +39,17 @@ class VdainPrefix(nn.Module):
         if not self.slots:
             raise ValueError("VDAIN needs ViT layers or captions")
         self.project = nn.Parameter(torch.randn(depth, width, 2 * width) * 0.02)
+        self.norm = nn.Identity()
+        if settings.normalise:
+            self.norm = nn.RMSNorm(width, eps=1e-6, elementwise_affine=False)
+        self.decoupled = settings.attention == "decoupled"
 
     def forward(self, pictures: Pictures) -> Prefix:
         slots: list[Masked] = [part(pictures) for part in self.slots.values()]
         joined = torch.cat([slot.values for slot in slots], dim=1)  # eq. 11: (B, slots, L, d)
-        layers = torch.einsum("bsld,lde->lbse", joined, self.project).unbind()  # eq. 13
+        layers = torch.einsum("bsld,lde->lbse", self.norm(joined), self.project).unbind()  # eq. 13
         keys, values = zip(*(layer.chunk(2, dim=-1) for layer in layers), strict=True)
-        return Prefix(keys, values, torch.cat([slot.mask for slot in slots], dim=1))
+        return Prefix(keys, values, torch.cat([slot.mask for slot in slots], dim=1), self.decoupled)
 
     def layer_gates(self, pictures: Pictures) -> Tensor | None:
         """θ for the whole picture, (B, L, c), where the mixing has such weights."""
@@ -66,7 +74,7 @@ def _layer_mixer(settings: VdainSettings, width: int, vit_layers: int, depth: in
         case "gated":
             # One layer leaves a gate nothing to weigh.
             if vit_layers > 1:
-                return GatedLayers(width, vit_layers, depth)
+                return GatedLayers(width, vit_layers, depth, float(settings.gate_start == "last"))
             return FixedLayers.direct(vit_layers, depth)
         case "direct":
             return FixedLayers.direct(vit_layers, depth)

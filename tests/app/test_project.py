@@ -74,7 +74,7 @@ def test_the_default_preset_uses_what_is_given(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--preset", "fast"], "There is no preset fast. Use one of best, both"),
+        (["--preset", "quick"], "There is no preset quick. Use one of best, both"),
         (["--set", "train.epoch=1"], "Did you mean train.epochs?"),
         (["--set", "train.epochs"], "--set takes KEY=VALUE"),
         (["--train", "a", "--train", "b"], "--train is given 2 times"),

@@ -14,6 +14,7 @@ from torch import nn
 
 from sidelight import SidelightError, load
 from sidelight.batching.tokens import WordTokenizer
+from sidelight.features.extractors.embeddings import Embeddings
 from sidelight.features.pretrained import choose_device
 from sidelight.features.record import ImageInput
 from sidelight.features.registry import BUILT_IN
@@ -99,6 +100,26 @@ def test_clip_serves_as_the_vit_and_a_resnet_is_refused(tmp_path):
     np.testing.assert_allclose(record["layers"][0], expected, rtol=2e-3, atol=2e-3)
     with pytest.raises(SidelightError, match=r"cannot be loaded as vit\.model"):
         vit_extractor(tmp_path / "resnet")
+
+
+@torch.no_grad()
+def test_an_embedding_is_the_models_own_and_a_random_pooler_is_refused(tiny, tmp_path):
+    def extractor(folder):
+        feature = Embeddings(model=str(folder), precision="float32")
+        return ExtractorSpec.resolve("embeddings", feature).load()
+
+    folder, picture = tiny["embeddings.model"], Image.effect_noise((40, 40), 50).convert("RGB")
+    processor = tf.AutoImageProcessor.from_pretrained(folder)
+    siglip = tf.SiglipModel.from_pretrained(folder)
+    expected = siglip.get_image_features(**processor(picture, return_tensors="pt")).pooler_output
+    (record,) = extractor(folder)([ImageInput(picture)])
+    np.testing.assert_allclose(record["vector"], expected, rtol=2e-3, atol=2e-3)
+
+    config = tf.ViTConfig(**SIZES, image_size=32, patch_size=16)
+    tf.ViTForImageClassification(config).save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    with pytest.raises(SidelightError, match="weights are missing, such as pooler"):
+        extractor(tmp_path)
 
 
 def test_an_encoder_may_ship_only_a_sentencepiece_file(tmp_path):

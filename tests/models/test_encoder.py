@@ -15,8 +15,8 @@ def batch_of(token_ids, max_length=60):
     return collate([Passage(item) for item in token_ids], word_tokenizer(), max_length, TABLE)
 
 
-def random_prefix(mask):
-    return Prefix(torch.randn(2, *mask.shape, 32), torch.randn(2, *mask.shape, 32), mask)
+def random_prefix(mask, decoupled=False):
+    return Prefix(*torch.randn(2, 2, *mask.shape, 32), mask, decoupled)
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
@@ -28,7 +28,9 @@ def test_no_prefix_and_a_fully_masked_one_give_the_stock_output(family):
         batch_of(PIECES),
     )
     masked = random_prefix(torch.zeros(3, 4, dtype=torch.bool))
-    for states in (encoder(batch), encoder(batch, masked)):
+    for states in (
+        encoder(batch, prefix) for prefix in (None, masked, random_prefix(masked.mask, True))
+    ):
         for post, words in enumerate(PIECES):
             ids = torch.tensor([[2, *(piece for word in words for piece in word), 3]])
             firsts = [1 + sum(map(len, words[:word])) for word in range(len(words))]
@@ -39,10 +41,11 @@ def test_no_prefix_and_a_fully_masked_one_give_the_stock_output(family):
     )
 
 
-def test_attention_is_equation_14():
+@pytest.mark.parametrize("decoupled", [False, True])
+def test_attention_is_equation_14_or_a_softmax_each(decoupled):
     torch.manual_seed(0)
     (pack,) = batch_of(PIECES).packs
-    prefix = random_prefix(torch.tensor([[True, False], [False, False], [True, True]]))
+    prefix = random_prefix(torch.tensor([[True, False], [False, False], [True, True]]), decoupled)
     query, key, value = torch.randn(3, 1, 2, len(pack.ids), 16)
     layer = type("Layer", (), {"layer_idx": 1})
     attended, _ = packed_attention(layer, query, key, value, None, pack=pack, prefix=prefix)
@@ -52,7 +55,12 @@ def test_attention_is_equation_14():
             values = torch.cat(
                 [prefix.values[1, post, prefix.mask[post], part], value[0, head, item]]
             )
-            expected = (query[0, head, item] @ keys.T / 4).softmax(dim=1) @ values
+            slots = int(prefix.mask[post].sum())
+            groups = [slice(slots), slice(slots, None)] if decoupled else [slice(None)]
+            expected = sum(
+                (query[0, head, item] @ keys[group].T / 4).softmax(dim=1) @ values[group]
+                for group in groups
+            )
             torch.testing.assert_close(attended[0, item, head], expected)
 
 

@@ -50,6 +50,7 @@ def caption_slot(part, settings, tokens, layer):
     "changes",
     [
         {},
+        {"normalise": False, "gate_start": "even"},
         {"captions": "none"},
         {"captions": "picture"},
         {"mixing": "direct"},
@@ -81,6 +82,8 @@ def test_the_prefix_is_its_equations(changes):
                 caption_slot(module.slots["captions"], settings, tokens, layer)
                 for tokens in captions
             ]  # eq. 11
+            if settings.normalise:
+                slots = [slot / (slot.square().mean() + 1e-6).sqrt() for slot in slots]
             for found, weights in zip(
                 (prefix.keys, prefix.values), module.project[layer].chunk(2, dim=1), strict=True
             ):
@@ -98,3 +101,11 @@ def test_direct_maps_layers_in_proportion(vit, encoder, chosen):
 def test_a_layer_that_the_vit_lacks_is_refused():
     with pytest.raises(SidelightError, match="names layer 13, but the ViT has 12"):
         VdainPrefix(32, DEPTH, WIDTHS, VdainSettings(layers=[13]))
+
+
+@pytest.mark.parametrize(("start", "share"), [("last", 1 - 1 / torch.e), ("even", 1 / 12)])
+def test_the_gate_starts_on_the_last_layer_or_evenly(start, share):
+    torch.manual_seed(0)
+    module = VdainPrefix(32, DEPTH, WIDTHS, VdainSettings(gate_start=start))
+    last = module.layer_gates(TABLE.batch(KEYS[:1]))[..., -1]
+    assert last.mean().item() == pytest.approx(share, rel=0.2)

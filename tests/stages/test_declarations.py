@@ -33,7 +33,8 @@ def here(tmp_path, monkeypatch):
     ("preset", "changes", "needed"),
     [
         ("text", {}, ""),
-        ("both", {}, " ".join(STAGES[2:-2]).replace("ocr", "")),
+        ("both", {}, " ".join(STAGES[2:-2]).replace("ocr embeddings", "")),
+        ("fast", {}, "thumbnails embeddings"),
         ("text", {"model__context": ["ocr", "captions"]}, "thumbnails captions ocr"),
         ("deha", {}, "thumbnails regions grids words bank"),
         (

@@ -144,4 +144,24 @@ def test_what_a_preset_had_switched_off_comes_back_with_the_next_preset(clone):
     assert sidelight("upgrade").error is None
     assert needed_stages(load_params(layout.PARAMS)) == ["thumbnails", "regions", "grids", "bank"]
     sidelight("preset", "both")
-    assert set(STAGES[2:-2]) - set(needed_stages(load_params(layout.PARAMS))) == {"words", "ocr"}
+    assert set(STAGES[2:-2]) - set(needed_stages(load_params(layout.PARAMS))) == {
+        "words",
+        "ocr",
+        "embeddings",
+    }
+
+
+def test_a_papers_preset_stays_as_published(clone):
+    (clone / "dvc.lock").unlink()
+    edit(clone / "params.yaml", ("preset: both", "preset: vdain-paper"))
+    assert sidelight("upgrade").error is None
+    params = load_params(layout.PARAMS)
+    assert (params.model.vdain.attention, params.train.entity_rate_factor) == ("joint", 1)
+
+
+def test_a_fusion_that_names_no_needs_gets_no_new_stage(clone):
+    (clone / "dvc.lock").unlink()
+    (clone / "older_fusion.py").write_text("class Fusion: ...")
+    edit(clone / "params.yaml", ("fusion: deha", "fusion: older_fusion:Fusion"))
+    assert sidelight("upgrade").error is None
+    assert needed_stages(load_params(layout.PARAMS)) == [*migration._FEATURES, "words", "bank"]

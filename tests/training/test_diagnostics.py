@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,13 +10,29 @@ from tests.networks import KEYS, POSTS, TABLE, make_model
 
 
 def test_a_prefix_with_the_tokens_own_keys_gets_its_share_by_number():
-    model = make_model(fusion="none")
+    model = make_model(fusion="none", vdain={"attention": "joint"})
     for layer in model.network.encoder.transformer.encoder.layer:
         torch.nn.init.zeros_(layer.attention.self.query.weight)  # Attention is then uniform.
         torch.nn.init.zeros_(layer.attention.self.query.bias)
     tokens = model.passage(split_words(POSTS[0].text), ()).tokens
     assert picture_diagnostics(model, TABLE, POSTS[:2], KEYS[:2]) == {
         "picture/prefix_attention": pytest.approx(6 / (6 + tokens))
+    }
+
+
+def test_a_decoupled_prefix_gets_its_share_by_length():
+    model = make_model(fusion="none")
+    prefix = model.network.prefix
+    for layer in model.network.encoder.transformer.encoder.layer:
+        layer.attention.self.value.weight.data.zero_()
+        layer.attention.self.value.bias.data.fill_(3)
+
+    def with_values_of_one(module, pictures, made):
+        return replace(made, values=[torch.ones_like(values) for values in made.values])
+
+    prefix.register_forward_hook(with_values_of_one)
+    assert picture_diagnostics(model, TABLE, POSTS[:2], KEYS[:2]) == {
+        "picture/prefix_attention": pytest.approx(1 / 4)
     }
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from sidelight.corpus.post import Entity, Post
 from sidelight.training.experiments import ablation_table
 from sidelight.training.loop import batches_by_length
 from sidelight.training.optimiser import make_optimiser
@@ -53,10 +54,27 @@ def test_the_table_gives_mean_and_spread():
 
 def test_each_layer_learns_more_slowly_than_the_one_above():
     network = make_model().network
-    settings = TrainSettings(learning_rate=1.0, layer_decay=0.5, head_rate_factor=3, warmup=0)
+    settings = TrainSettings(
+        learning_rate=1.0, layer_decay=0.5, head_rate_factor=3, entity_rate_factor=3, warmup=0
+    )
     groups = make_optimiser(network, settings, 5).optimizer.param_groups
     rates = {parameter: group["lr"] for group in groups for parameter in group["params"]}
     top = network.encoder.layers - 1
     for name, parameter in network.named_parameters():
         layer = int(name.split(".")[4]) if ".encoder.layer." in name else -1
         assert rates[parameter] == (0.5 ** (top - layer) if name.startswith("encoder.") else 3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "factor", "rate"), [(4, "auto", 5), (51, "auto", 51), (132, "auto", 100), (51, 2, 2)]
+)
+def test_the_entity_layer_learns_faster_with_more_labels(labels, factor, rate):
+    posts = [Post("Ann and Bob", entities=(Entity(0, 3, f"L{n}"),)) for n in range(labels)]
+    network = make_model(posts=posts).network
+    settings = TrainSettings(learning_rate=1.0, warmup=0, entity_rate_factor=factor)
+    groups = make_optimiser(network, settings, 5).optimizer.param_groups
+    rates = {parameter: group["lr"] for group in groups for parameter in group["params"]}
+    assert (rates[network.entities.emit.weight], rates[network.entities.crf.transitions]) == (
+        rate,
+        5,
+    )

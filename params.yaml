@@ -111,9 +111,8 @@ model:
     local_weight: 0.1
   vdain:
     mixing: gated # direct, concatenate or random
-    attention: decoupled # or joint, as published
-    normalise: true # false, as published
-    gate_start: last # or even, as published
+    attention: joint # or decoupled
+    gate_start: even # or last
     captions: all # picture, or none
     layers: all # or a list, counted from 1
 

@@ -39,6 +39,8 @@ def random_record(stage: str, key: str) -> Record:
             return {"scene": normal(1, 2048), "grid": grid, "low_and_step": ranges}
         case "vit":
             return {"layers": normal(4, 12, 768)}
+        case "embeddings":
+            return {"vector": normal(1, 768)}
         case "caption_vectors":
             return {"vectors": normal(3 if key in map(digest, CROPS) else 20, 768)}
         case _:

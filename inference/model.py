@@ -116,8 +116,9 @@ class Model:
         try:
             if not trust_code:
                 _refuse_plugins(folder, description)
-            if description["version"] == 1:
-                _migrate(description["network"])
+            if description["version"] == 1:  # There, the captions alone were texts.
+                widths = description["network"]["widths"]
+                widths["captions_tokens"] = widths["captions"] and 1
             state = load_file(folder / _WEIGHTS)
             lexicon = _take_lexicon(folder, description, state)
             vectors = lexicon.vectors if lexicon else None
@@ -159,12 +160,6 @@ def _refuse_plugins(folder: Path, description: dict[str, Any]) -> None:
             f"{folder} names code from outside Sidelight, {' and '.join(plugins)}, and using it "
             "would run that code. If you trust it, pass --trust-code, or trust_code=True in Python."
         )
-
-
-def _migrate(network: dict[str, Any]) -> None:
-    """In format version 1, the captions alone were texts, and VDAIN's prefix was as published."""
-    network["widths"]["captions_tokens"] = network["widths"]["captions"] and 1
-    network["settings"]["vdain"] |= {"attention": "joint", "normalise": False, "gate_start": "even"}
 
 
 def _take_lexicon(

@@ -31,9 +31,8 @@ class DehaSettings(Section):
 
 class VdainSettings(Section):
     mixing: Literal["gated", "direct", "concatenate", "random"] = "gated"
-    attention: Literal["decoupled", "joint"] = "decoupled"
-    normalise: bool = True
-    gate_start: Literal["last", "even"] = "last"
+    attention: Literal["decoupled", "joint"] = "joint"
+    gate_start: Literal["last", "even"] = "even"
     captions: Literal["all", "picture", "none"] = "all"
     layers: Literal["all"] | Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] = (
         "all"

@@ -21,10 +21,6 @@ model:
   fusion: none
   relation_head: markers
   window: 128
-  vdain:
-    attention: joint
-    normalise: false
-    gate_start: even
 train:
   epochs: 15
   seed: 1

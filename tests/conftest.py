@@ -8,7 +8,11 @@ from tests.projects import make_project, run_stages
 
 KINDS = {
     "text": {"preset": "text"},
-    "vdain": {"preset": "vdain", "region_captions__backend": "transformers"},
+    "vdain": {
+        "preset": "vdain",
+        "region_captions__backend": "transformers",
+        "model__vdain__attention": "decoupled",
+    },
     "deha": {"preset": "deha"},
     "both": {"preset": "both"},
     "fast": {"preset": "fast"},

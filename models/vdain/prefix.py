@@ -1,8 +1,4 @@
-"""VDAIN's prefix, eq. 11 and 13: the slots side by side, and each encoder layer's own K′ and V′.
-
-By default we depart from it: each slot is scaled to unit mean square, since K′ and V′ otherwise
-start ten times smaller than the tokens' keys and values.
-"""
+"""VDAIN's prefix, eq. 11 and 13: the slots side by side, and each encoder layer's own K′ and V′."""
 
 import torch
 from torch import Tensor, nn
@@ -39,15 +35,15 @@ class VdainPrefix(nn.Module):
         if not self.slots:
             raise ValueError("VDAIN needs ViT layers or captions")
         self.project = nn.Parameter(torch.randn(depth, width, 2 * width) * 0.02)
-        self.norm = nn.Identity()
-        if settings.normalise:
-            self.norm = nn.RMSNorm(width, eps=1e-6, elementwise_affine=False)
         self.decoupled = settings.attention == "decoupled"
+        if self.decoupled:
+            # V′ starts at zero. Added at full strength, it wrecks RoBERTa's pretrained states.
+            self.project.data[..., width:] = 0
 
     def forward(self, pictures: Pictures) -> Prefix:
         slots: list[Masked] = [part(pictures) for part in self.slots.values()]
         joined = torch.cat([slot.values for slot in slots], dim=1)  # eq. 11: (B, slots, L, d)
-        layers = torch.einsum("bsld,lde->lbse", self.norm(joined), self.project).unbind()  # eq. 13
+        layers = torch.einsum("bsld,lde->lbse", joined, self.project).unbind()  # eq. 13
         keys, values = zip(*(layer.chunk(2, dim=-1) for layer in layers), strict=True)
         return Prefix(keys, values, torch.cat([slot.mask for slot in slots], dim=1), self.decoupled)
 

@@ -15,7 +15,7 @@ from tests.tiny import ROOT, SAMPLE, sample_rows
 pytestmark = pytest.mark.xdist_group("export")
 
 
-@pytest.fixture(scope="module", params=["text", "markers"])
+@pytest.fixture(scope="module", params=["text", "markers", "vdain"])
 def models(request, trained, tmp_path_factory):
     source, folder = (
         trained(request.param) / "artifacts/model",

@@ -35,7 +35,6 @@ VARIANTS = ROWS | {
     "text": {"prefix": "none", "fusion": "none"},
     "both": {},
     "gated": {"prefix": "none", "fusion": "gated"},
-    "joint": {"vdain": {"attention": "joint", "normalise": False}},
     "context": {"context": ["captions", "ocr"], "context_tokens": 12},
     "no contrast": {"deha": {"global_contrast": "none", "local_contrast": "none"}},
     "entities": {"task": "entities"},
@@ -65,6 +64,8 @@ def test_every_parameter_gets_a_gradient(name):
 )
 def test_each_ablation_changes_the_loss_on_the_same_weights(main, row):
     full, ablated = make_model(**ROWS[main]), make_model(**ROWS[row])
+    if full.network.prefix:
+        full.network.prefix.project.data *= 50  # Untrained, the prefix is too faint to measure.
     given = ablated.network.state_dict()
     shared = {
         k: v

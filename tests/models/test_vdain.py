@@ -7,7 +7,7 @@ from sidelight.corpus.errors import SidelightError
 from sidelight.models.settings import VdainSettings
 from sidelight.models.vdain.gates import FixedLayers
 from sidelight.models.vdain.prefix import VdainPrefix
-from tests.networks import KEYS, TABLE, WIDTHS, picture_inputs
+from tests.networks import KEYS, TABLE, WIDTHS, make_model, picture_inputs, training_inputs
 
 DEPTH = 3
 
@@ -50,7 +50,7 @@ def caption_slot(part, settings, tokens, layer):
     "changes",
     [
         {},
-        {"normalise": False, "gate_start": "even"},
+        {"gate_start": "last"},
         {"captions": "none"},
         {"captions": "picture"},
         {"mixing": "direct"},
@@ -82,8 +82,6 @@ def test_the_prefix_is_its_equations(changes):
                 caption_slot(module.slots["captions"], settings, tokens, layer)
                 for tokens in captions
             ]  # eq. 11
-            if settings.normalise:
-                slots = [slot / (slot.square().mean() + 1e-6).sqrt() for slot in slots]
             for found, weights in zip(
                 (prefix.keys, prefix.values), module.project[layer].chunk(2, dim=1), strict=True
             ):
@@ -109,3 +107,13 @@ def test_the_gate_starts_on_the_last_layer_or_evenly(start, share):
     module = VdainPrefix(32, DEPTH, WIDTHS, VdainSettings(gate_start=start))
     last = module.layer_gates(TABLE.batch(KEYS[:1]))[..., -1]
     assert last.mean().item() == pytest.approx(share, rel=0.2)
+
+
+@torch.no_grad()
+def test_a_decoupled_prefix_starts_by_changing_nothing_and_learns():
+    model = make_model(fusion="none", vdain={"attention": "decoupled"})
+    inputs, blind = training_inputs(model), training_inputs(model, keys=[()] * len(KEYS))
+    torch.testing.assert_close(model.network(inputs[0]).states, model.network(blind[0]).states)
+    with torch.enable_grad():
+        sum(model.network.losses(*inputs).parts.values()).backward()
+    assert model.network.prefix.project.grad.any()

@@ -155,8 +155,7 @@ def test_a_papers_preset_stays_as_published(clone):
     (clone / "dvc.lock").unlink()
     edit(clone / "params.yaml", ("preset: both", "preset: vdain-paper"))
     assert sidelight("upgrade").error is None
-    params = load_params(layout.PARAMS)
-    assert (params.model.vdain.attention, params.train.entity_rate_factor) == ("joint", 1)
+    assert load_params(layout.PARAMS).train.entity_rate_factor == 1
 
 
 def test_a_fusion_that_names_no_needs_gets_no_new_stage(clone):

@@ -10,7 +10,7 @@ from tests.networks import KEYS, POSTS, TABLE, make_model
 
 
 def test_a_prefix_with_the_tokens_own_keys_gets_its_share_by_number():
-    model = make_model(fusion="none", vdain={"attention": "joint"})
+    model = make_model(fusion="none")
     for layer in model.network.encoder.transformer.encoder.layer:
         torch.nn.init.zeros_(layer.attention.self.query.weight)  # Attention is then uniform.
         torch.nn.init.zeros_(layer.attention.self.query.bias)
@@ -21,7 +21,7 @@ def test_a_prefix_with_the_tokens_own_keys_gets_its_share_by_number():
 
 
 def test_a_decoupled_prefix_gets_its_share_by_length():
-    model = make_model(fusion="none")
+    model = make_model(fusion="none", vdain={"attention": "decoupled"})
     prefix = model.network.prefix
     for layer in model.network.encoder.transformer.encoder.layer:
         layer.attention.self.value.weight.data.zero_()

@@ -182,7 +182,7 @@ def test_imported_captions_need_no_pixels_and_stay_out_of_the_cache(tiny, tmp_pa
     )
 
     set_params(project, model__fusion="deha")
-    with pytest.raises(SidelightError, match="DEHA needs pixels"):
+    with pytest.raises(SidelightError, match="deha needs pixels"):
         run_stages(project)
 
 

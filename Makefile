@@ -39,7 +39,7 @@ oldest-test:
 
 # `make test` has one such run.
 kills: install
-	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 tests/stages/test_kills.py --killed-runs 10
+	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 tests/stages/test_kills.py --killed-runs 25
 
 results: install
 	$(RUN) python -m results --data "$(DATA)" $(RUNS)

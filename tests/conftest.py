@@ -23,7 +23,7 @@ KINDS = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--killed-runs", type=int, default=1, help="Each is killed five times.")
+    parser.addoption("--killed-runs", type=int, default=1, help="Each is killed twice.")
 
 
 def pytest_generate_tests(metafunc):

@@ -11,7 +11,7 @@ import warnings
 import pytest
 
 pytestmark = pytest.mark.xdist_group("dvc")
-KILLS = 5
+KILLS = 2
 
 
 def test_a_killed_run_ends_as_the_unbroken_one(shell, fresh, finished, tmp_path, killed_run):

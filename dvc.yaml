@@ -13,6 +13,7 @@ stages:
       - artifacts/sources/prepare.stamp
     params:
       - prepare
+      - corpus.types
       - corpus.tags
       - corpus.encoding
     outs:
@@ -155,6 +156,7 @@ stages:
     params:
       - words
       - model.encoder
+      - train.start_from
     outs:
       - artifacts/words
   bank:

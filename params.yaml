@@ -4,10 +4,11 @@ version: 2 # of this file's format
 preset: both # set by `sidelight preset NAME`
 
 corpus:
-  name: null # twitter2015, twitter2017 or mnre: downloaded, in place of the files below
-  train: sample/train.jsonl
+  name: null # a benchmark to download, such as twitter2017, in place of the files below
+  train: sample/train.jsonl # or a list of files
   dev: sample/dev.jsonl # null: carved out of train
   test: sample/test.jsonl
+  types: {} # of files that are labelled for some types only, such as {week1.json: [PER, LOC]}
   images: sample/pictures
   tags: null # the names of a corpus's integer tags, such as [O, B-PER, I-PER]
   encoding: null # of files that are neither UTF-8 nor UTF-16, such as cp1252
@@ -56,7 +57,7 @@ grids:
 
 vit:
   backend: transformers
-  model: google/vit-base-patch16-224
+  model: google/siglip-base-patch16-224
   precision: int8
 
 caption_vectors:
@@ -97,10 +98,12 @@ model:
   relation_reach: 128 # words between two entities that may still be related
   window: 512 # tokens; longer texts go through overlapping windows
   dropout: 0.1
+  feature_dropout: 0.3 # on the pictures' embeddings and ViT layers
   deha:
     global_contrast: sagc # plain, or none
     local_contrast: multi_scale # single_scale, or none
-    merge: gated # or concatenate
+    scene: embedding # or resnet
+    merge: residual # gated, or concatenate
     crf: visual # or plain
     neighbours: 64
     positive_threshold: 0.2
@@ -111,17 +114,20 @@ model:
     local_weight: 0.1
   vdain:
     mixing: gated # direct, concatenate or random
-    attention: joint # or decoupled
-    gate_start: even # or last
+    attention: decoupled # or joint
+    depth: 2 # how many of the encoder's top layers get the prefix; or all
+    gate_start: last # or even
     captions: all # picture, or none
     layers: all # or a list, counted from 1
 
 train:
+  start_from: null # a model or a token classifier to go on from, in place of model.encoder
   epochs: 10
   seed: 0
   batch_size: 16
   learning_rate: 1.0e-4
   layer_decay: 0.85 # each encoder layer's rate, as a share of the one above it
+  frozen_layers: 0 # this many of the lowest do not learn, and then the embeddings do not either
   head_rate_factor: 5.0 # all that is not pretrained learns this much faster
   entity_rate_factor: auto # the same for the entity labels' layer; auto grows with their number
   weight_decay: 0.01

@@ -16,6 +16,7 @@ from ..features.record import Extract
 from ..inference.hub import find_model
 from ..inference.live import LiveModel, PostFeatures
 from ..inference.model import Model
+from ..inference.predictor import Prediction
 from ..inference.requests import GivenPicture, Request, RequestMaker
 
 _POSTS_AT_ONCE, _PICTURES_AT_ONCE, _CHARACTERS_AT_ONCE = 256, 8, 200_000
@@ -27,11 +28,15 @@ _RELATIONS_ONLY = (
 
 @dataclass(frozen=True)
 class Result:
-    """With a `problem`, the post was read without something that the model needs."""
+    """With a `problem`, the post was read without something that the model needs.
+
+    `tagging` is the entity model's own prediction, with how uncertain it is.
+    """
 
     post: Post
     descriptions: Sequence[ImageDescription] = ()
     problem: str | None = None
+    tagging: Prediction | None = None
 
 
 class Extractor:
@@ -152,15 +157,17 @@ class Extractor:
         features = {live: live.features([p for p, _ in opened]) for live in self._models}
         posts = [request.post for request in requests]
 
-        def update(live: LiveModel, indices: list[int], *, find: bool) -> None:
+        def update(live: LiveModel, indices: list[int], *, find: bool) -> dict[int, Prediction]:
             inputs = [posts[n] for n in indices], [features[live][n] for n in indices]
-            for index, post in zip(indices, live.predict(*inputs, find=find), strict=True):
-                posts[index] = post
+            predictions = dict(zip(indices, live.predict(*inputs, find=find), strict=True))
+            for index, prediction in predictions.items():
+                posts[index] = prediction.post
+            return predictions
 
-        everything = range(len(posts))
-        tagged = [n for n in everything if self._tagger and not requests[n].keep_entities]
+        everything, tagged = range(len(posts)), {}
         if self._tagger:
-            update(self._tagger, tagged, find=True)
+            untagged = [n for n in everything if not requests[n].keep_entities]
+            tagged = update(self._tagger, untagged, find=True)
         if self._relater:
             related = set(tagged if self._relater is self._tagger else ())
             update(self._relater, [n for n in everything if n not in related], find=False)
@@ -171,9 +178,8 @@ class Extractor:
             used = next(filter(None, (found[index] for found in features.values())), [])
             descriptions = [picture.description for _, picture in used]
             problem = opened[index][1] if self.can_read(request) else _RELATIONS_ONLY
-            results.append(
-                Result(above_score(posts[index], request.min_score), descriptions, problem)
-            )
+            post = above_score(posts[index], request.min_score)
+            results.append(Result(post, descriptions, problem, tagged.get(index)))
         return results
 
     def _with_image_text(
@@ -183,7 +189,7 @@ class Extractor:
         texts = ([found.description.text for found in dict(some).values()] for some in features)
         tagged = [Post("\n\n".join(filter(None, some)), entities=()) for some in texts]
         if self._tagger:
-            tagged = self._tagger.predict(tagged, [[] for _ in posts], find=True)
+            tagged = [p.post for p in self._tagger.predict(tagged, [[] for _ in posts], find=True)]
         extended = []
         for post, request, found in zip(posts, requests, tagged, strict=True):
             entities = above_score(found, request.min_score).to_dict()["entities"]
@@ -243,14 +249,8 @@ def load(
 
 def above_score(post: Post, minimum: float) -> Post:
     """Without what scores less, and without the relations of an entity that goes."""
-    kept = [n for n, e in enumerate(post.entities) if e.score is None or e.score >= minimum]
-    indices = {old: new for new, old in enumerate(kept)}
-    relations = tuple(
-        replace(r, head=indices[r.head], tail=indices[r.tail])
-        for r in post.relations
-        if r.head in indices and r.tail in indices and (r.score or 0) >= minimum
-    )
-    return replace(post, entities=tuple(post.entities[n] for n in kept), relations=relations)
+    post = post.with_entities(lambda entity: entity.score is None or entity.score >= minimum)
+    return replace(post, relations=tuple(r for r in post.relations if (r.score or 0) >= minimum))
 
 
 def _or_raise(result: Result) -> Post:

@@ -67,7 +67,7 @@ def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[f
     read = (
         ("vit", "vit_layers", "captions", "captions_tokens")
         if kind == "vdain"
-        else ("scene", "regions", "grid")
+        else ("scene", "embedding", "regions", "grid")
     )
     widths = Widths(**{name: sizes[name] for name in read})
     network = Network(

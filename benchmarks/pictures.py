@@ -97,7 +97,7 @@ def _small_project(project: Path, files: list[Path]) -> float:
     ]
     write_posts(project / "posts.jsonl", posts)
     given = {"corpus.train": project / "posts.jsonl", "corpus.images": files[0].parent}
-    init_project(project, files=given, overrides={"train.epochs": 1})
+    init_project(project, preset="both", files=given, overrides={"train.epochs": 1})
     os.chdir(project)
     os.environ["SIDELIGHT_CACHE"] = str(project / "cache")
     for stage in STAGES[:-1]:

@@ -45,7 +45,7 @@ def tiny_project(folders: Folders, count: int, models: dict[str, Any]) -> Path:
     )
     write_posts(project / "posts.jsonl", posts)
     files = {"corpus.train": project / "posts.jsonl", "corpus.images": pictures}
-    init_project(project, files=files, overrides=models)
+    init_project(project, preset="both", files=files, overrides=models)
     return project
 
 

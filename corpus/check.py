@@ -92,19 +92,29 @@ def _leaks(
 
 
 def _absent_labels(splits: Splits) -> Iterator[str]:
+    """Of a split that is labelled for some types only, the others are known to be absent."""
+
+    def lacking(name: str, labels: Iterable[str]) -> list[str]:
+        return [
+            label
+            for label in sorted(labels)
+            if not label.startswith("entity ")
+            or any(post.is_labelled_for(label.removeprefix("entity ")) for post in splits[name])
+        ]
+
     (first, known), *rest = ((name, label_counts(posts)) for name, posts in splits.items())
     for name, counts in rest:
-        for label in sorted(counts.keys() - known.keys()):
+        for label in lacking(first, counts.keys() - known.keys()):
             yield f"{name} has the {label} {counts[label]} times, and {first} never."
-        if absent := sorted(known.keys() - counts.keys()):
+        if absent := lacking(name, known.keys() - counts.keys()):
             yield f"{name} has no {', no '.join(absent)}, so its scores say nothing of those."
 
 
 def _contradictions(posts: Sequence[Post], pictures_of: Callable[[Post], object]) -> Iterator[str]:
     labellings = defaultdict(set)
     for post in filter(lambda post: post.is_typed, posts):
-        labellings[post.text, pictures_of(post)].add(frozenset(post.entities))
-    if texts := [text for (text, _), found in labellings.items() if len(found) > 1]:
+        labellings[post.text, pictures_of(post), post.labelled_types].add(frozenset(post.entities))
+    if texts := [text for (text, *_), found in labellings.items() if len(found) > 1]:
         yield f"{len(texts)} posts have copies with other entities, such as {texts[0]!r:.60}."
 
 

@@ -5,9 +5,9 @@ from .errors import SidelightError
 FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
-def check_family(model_type: object) -> None:
+def check_family(model_type: object, name: str = "model.encoder") -> None:
     if model_type not in FAMILIES:
         raise SidelightError(
-            f"model.encoder is a {model_type} model. Use one of the families "
+            f"{name} is a {model_type} model. Use one of the families "
             f"{', '.join(FAMILIES)}, such as FacebookAI/roberta-base."
         )

@@ -69,6 +69,14 @@ def _to_rgb(picture: Image.Image) -> Image.Image:
     return picture.convert("RGB")
 
 
+def small_jpeg(picture: Image.Image, longest_side: int) -> bytes:
+    small, jpeg = picture.copy(), io.BytesIO()
+    small.thumbnail((longest_side, longest_side))
+    small.info.clear()  # What is shared must not carry a comment or a location.
+    small.save(jpeg, "JPEG", quality=75)
+    return jpeg.getvalue()
+
+
 def check_folder(folder: Path | None) -> None:
     if folder and not folder.is_dir():
         raise SidelightError(f"{folder} is no folder of pictures. Check the path.")

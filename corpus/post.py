@@ -1,8 +1,8 @@
 """A post with its entities and relations, and its JSON form."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,8 @@ class Post:
     """`extra` holds the fields that Sidelight does not use, which pass through unchanged.
 
     A post that is given no `entities` is unlabelled, and one given `()` is labelled with none.
-    The same holds for `relations`. `image` is one picture's name, or several.
+    The same holds for `relations`. `image` is one picture's name, or several. With
+    `labelled_types`, an entity of any other type may be in the text, unmarked.
     """
 
     text: str
@@ -62,6 +63,7 @@ class Post:
     entities: tuple[Entity, ...] = UNLABELLED
     relations: tuple[Relation, ...] = UNLABELLED
     extra: Mapping[str, Any] = field(default_factory=dict)
+    labelled_types: tuple[str, ...] | None = None
     entities_labelled: bool = field(init=False)
     relations_labelled: bool = field(init=False)
 
@@ -123,6 +125,20 @@ class Post:
         """Whether it has entity labels, each with a type, and so can teach or test a tagger."""
         return self.entities_labelled and all(e.label is not None for e in self.entities)
 
+    def is_labelled_for(self, label: str | None) -> bool:
+        return self.labelled_types is None or label in self.labelled_types
+
+    def with_entities(self, keeps: Callable[[Entity], bool]) -> "Post":
+        """The relations of an entity go with it."""
+        kept = [index for index, entity in enumerate(self.entities) if keeps(entity)]
+        indices = {old: new for new, old in enumerate(kept)}
+        relations = tuple(
+            replace(r, head=indices[r.head], tail=indices[r.tail])
+            for r in self.relations
+            if r.head in indices and r.tail in indices
+        )
+        return replace(self, entities=tuple(self.entities[n] for n in kept), relations=relations)
+
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Post":
         if not isinstance(fields, Mapping):
@@ -139,6 +155,7 @@ class Post:
             entities=UNLABELLED if entities is None else tuple(map(_entity, entities)),
             relations=UNLABELLED if relations is None else tuple(map(_relation, relations)),
             extra={key: value for key, value in fields.items() if key not in _OWN_FIELDS},
+            labelled_types=_types(optional(fields, "labelled_types", list, tuple)),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -158,6 +175,7 @@ class Post:
             "image": list(self.image) if isinstance(self.image, tuple) else self.image,
             "entities": entities if self.entities_labelled else None,
             "relations": relations if self.relations_labelled else None,
+            "labelled_types": self.labelled_types and list(self.labelled_types),
         }
         return {**{key: value for key, value in named.items() if value is not None}, **self.extra}
 
@@ -165,7 +183,7 @@ class Post:
         return json_line(self.to_dict())
 
 
-_OWN_FIELDS = {"id", "text", "image", "entities", "relations"}
+_OWN_FIELDS = {"id", "text", "image", "entities", "relations", "labelled_types"}
 _KIND_NAMES = {str: "text", int: "a whole number", float: "a number", list: "a list"}
 
 
@@ -180,6 +198,12 @@ def _image(value: Any) -> str | tuple[str, ...] | None:
             raise SidelightError(f'"image" must be a name or a list of names, not {value!r:.40}.')
         value = tuple(str(name) for name in value if name not in (None, ""))
     return value or None
+
+
+def _types(value: Any) -> tuple[str, ...] | None:
+    if value is not None and not (value and all(isinstance(label, str) for label in value)):
+        raise SidelightError(f'"labelled_types" must list one type or more, not {value!r:.40}.')
+    return value and tuple(label.strip() for label in value)
 
 
 def _entity(fields: Any) -> Entity:

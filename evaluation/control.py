@@ -8,6 +8,7 @@ from typing import Any
 from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import Post
 from ..inference.predictor import Prediction, Predictor
+from ..models.frozen import FrozenLayers
 from .reliability import calibration_error, scored_by_task
 from .scores import (
     Counts,
@@ -15,10 +16,12 @@ from .scores import (
     direction_given,
     entity_items,
     f1_counts,
+    f1_interval,
     f1_of,
     gain_interval,
     relation_items,
     score,
+    weakest_label,
 )
 from .settings import EvaluateSettings
 
@@ -54,11 +57,16 @@ def shuffle_pictures(keys: Sequence[PictureKeys], seed: int) -> list[PictureKeys
 def run_control(
     predictor: Predictor, posts: Sequence[Post], keys: Sequence[PictureKeys], seed: int
 ) -> PictureControl:
-    right = predictor(posts, keys)
     if not any(keys):
+        right = predictor(posts, keys)
         return PictureControl(posts, keys, right, right, right)
-    shuffled = predictor(posts, shuffle_pictures(keys, seed))
-    return PictureControl(posts, keys, right, shuffled, predictor(posts, [()] * len(posts)))
+    network = predictor.network
+    if not network.settings.context:  # Then each condition has the same tokens.
+        network.encoder.frozen = FrozenLayers(network.encoder, network.layers_below_prefix)
+    conditions = (keys, shuffle_pictures(keys, seed), [()] * len(posts))
+    predictions = [predictor(posts, condition) for condition in conditions]
+    network.encoder.frozen = None
+    return PictureControl(posts, keys, *predictions)
 
 
 def items_by_task(
@@ -96,7 +104,11 @@ def control_metrics(
                 figures[f"{gain}_low"], figures[f"{gain}_high"] = gain_interval(
                     f1_counts(*items), counts[task], settings.resamples, settings.seed
                 )
+        low, high = f1_interval(f1_counts(*items), settings.resamples, settings.seed)
         figures |= {
+            "f1_low": low,
+            "f1_high": high,
+            "weakest_label": weakest_label(figures["by_label"]),
             "calibration_error": calibration_error(scored[task]),
             "posts": len(control.posts),
             "posts_with_picture": sum(map(bool, control.keys)),

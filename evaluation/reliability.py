@@ -24,7 +24,9 @@ def scored_by_task(
     ):
         if prediction.found and post.is_typed:
             scored["entities"] += [
-                (e.score or 0, (e.label, e.span) in entities) for e in prediction.found.entities
+                (e.score or 0, (e.label, e.span) in entities)
+                for e in prediction.found.entities
+                if post.is_labelled_for(e.label)
             ]
         if prediction.given:
             spans = [entity.span for entity in prediction.given.entities]

@@ -120,5 +120,6 @@ def _layer_gates(predictor: Predictor, keys: Sequence[PictureKeys]) -> Table | N
     layers = network.settings.vdain.layers
     columns = range(1, len(percents[0]) + 1) if layers == "all" else sorted(set(layers))
     return Table(
-        list(map(str, columns)), [(str(n), row) for n, row in enumerate(percents, start=1)]
+        list(map(str, columns)),
+        [(str(n), row) for n, row in enumerate(percents, start=network.layers_below_prefix + 1)],
     )

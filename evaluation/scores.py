@@ -19,9 +19,14 @@ Counts = list[list[int]]
 
 
 def entity_items(posts: Sequence[Post], gold: Sequence[Post]) -> list[Items]:
-    """A gold post with an entity of unknown type cannot be scored, and counts for nothing."""
+    """A type counts only where `gold` is labelled for it.
+
+    A gold post with an entity of unknown type cannot be scored, and counts for nothing.
+    """
     return [
-        {(e.label or UNRELATED, e.span) for e in post.entities} if truth.is_typed else set()
+        {(e.label or UNRELATED, e.span) for e in post.entities if truth.is_labelled_for(e.label)}
+        if truth.is_typed
+        else set()
         for post, truth in zip(posts, gold, strict=True)
     ]
 
@@ -99,11 +104,36 @@ def f1_of(counts: Counts) -> float:
 
 def gain_interval(one: Counts, other: Counts, resamples: int, seed: int) -> tuple[float, float]:
     """The 95% interval of one system's F1 minus the other's, over posts drawn with replacement."""
-    counts, random = np.hstack([one, other]), np.random.default_rng(seed)
-    sums = np.array([random.choice(counts, len(counts)).sum(axis=0) for _ in range(resamples)])
-    f1 = sums[:, ::2] / np.maximum(sums[:, 1::2], 1)
+    f1 = _resampled_f1(np.hstack([one, other]), resamples, seed)
     low, high = np.quantile(f1[:, 0] - f1[:, 1], [0.025, 0.975])
     return float(low), float(high)
+
+
+def f1_interval(counts: Counts, resamples: int, seed: int) -> tuple[float, float]:
+    """The 95% interval of F1, over posts drawn with replacement.
+
+    A post that is all right and one that is all wrong are added, as Agresti and Coull add to a
+    proportion. Otherwise a few posts without a mistake would give an interval of no width.
+    """
+    size = max(2.0, float(np.mean([total for _, total in counts if total] or [0])))
+    f1 = _resampled_f1(np.array([*counts, [size, size], [0, size]]), resamples, seed)
+    low, high = np.quantile(f1, [0.025, 0.975])
+    return min(float(low), f1_of(counts)), max(float(high), f1_of(counts))
+
+
+def _resampled_f1(counts: np.ndarray, resamples: int, seed: int) -> np.ndarray:
+    """(resamples, systems), from each system's two columns."""
+    random = np.random.default_rng(seed)
+    sums = np.array([random.choice(counts, len(counts)).sum(axis=0) for _ in range(resamples)])
+    return sums[:, ::2] / np.maximum(sums[:, 1::2], 1)
+
+
+def weakest_label(by_label: Mapping[str, Any]) -> str | None:
+    """Of those that the gold posts have. A tie goes to the more common."""
+    rows = {
+        label: (row["f1"], -row["support"]) for label, row in by_label.items() if row["support"]
+    }
+    return min(rows, key=rows.__getitem__, default=None)
 
 
 def _ratios(right: int, predictions: int, wanted: int) -> dict[str, Any]:

@@ -1,12 +1,15 @@
-"""Whether the pictures helped, in plain words, against the best evidence at hand.
+"""In plain words: how good the model is, and whether the pictures helped.
 
-The gain over shuffled pictures is none: a wrong picture misleads, so it overstates their worth.
+The gain over shuffled pictures is no evidence: a wrong picture misleads, which overstates it.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
-from .tables import interval, metrics_table
+from .tables import interval, metrics_table, percent
+
+# An interval of F1 that is wider than this cannot tell a usable model from a poor one.
+_WIDE = 0.1
 
 
 def verdict(tasks: Mapping[str, Any], preset: str) -> list[str]:
@@ -38,7 +41,22 @@ def verdict(tasks: Mapping[str, Any], preset: str) -> list[str]:
     return [*sentences, next_step]
 
 
+def quality(tasks: Mapping[str, Any]) -> list[str]:
+    """A line per task of the test split's metrics: F1, how sure it is, and the weakest label."""
+    lines = []
+    for task, scores in tasks.items():
+        low, high, weakest = (scores[key] for key in ("f1_low", "f1_high", "weakest_label"))
+        line = (
+            f"On {task}, F1 is {percent(scores['f1'])} (95% interval {percent(low)} to "
+            f"{percent(high)}), over {scores['posts']} test posts with {scores['support']} {task}."
+        )
+        if weakest and len(scores["by_label"]) > 1 and scores["by_label"][weakest]["f1"] < 1:
+            row = scores["by_label"][weakest]
+            line += f" The weakest label is {weakest}: {percent(row['f1'])}, on {row['support']}."
+        lines.append(line + " Label more test posts to narrow the interval." * (high - low > _WIDE))
+    return lines
+
+
 def metrics_summary(metrics: Mapping[str, Any], preset: str) -> str:
-    return "\n\n".join(
-        filter(None, ["\n".join(verdict(metrics["test"], preset)), metrics_table(metrics)])
-    )
+    blocks = verdict(metrics["test"], preset), quality(metrics["test"]), [metrics_table(metrics)]
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)

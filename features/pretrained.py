@@ -34,13 +34,16 @@ def _check_kernels() -> None:
         )
 
 
-def load_pretrained(auto_class: Any, folder: Path, setting: str, *, pooler: bool = False) -> Any:
+def load_pretrained(
+    auto_class: Any, folder: Path, setting: str, *, pooler: bool = False, config: Any = None
+) -> Any:
     """Many checkpoints have no `pooler`, so that may be missing unless it is asked for."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with loading(folder, setting):
         model, report = auto_class.from_pretrained(
             folder,
+            config=config,
             dtype=torch.float32,
             output_loading_info=True,
             trust_remote_code=False,

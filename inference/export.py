@@ -111,7 +111,7 @@ def export(model: Model, folder: Path) -> None:
     passages = [Passage([(model.tokenizer.unknown,)] * words) for words in (3, 5, 9)]
     table = PictureTable({}.__getitem__, network.widths, model.device)
     (pack,) = collate(passages, model.tokenizer, model.max_length, table).packs
-    keys = [torch.zeros(len(passages), 2, width)] * network.encoder.layers
+    keys = [torch.zeros(len(passages), 2, width)] * (network.prefix.depth if network.prefix else 1)
     prefix = Prefix(keys, keys, torch.ones(len(passages), 2, dtype=torch.bool))
     inputs = layer_inputs(
         torch.zeros(1, len(pack.ids), width), pack, prefix if network.prefix else None

@@ -24,10 +24,13 @@ def find_model(name: str | os.PathLike[str]) -> Path:
 
     from huggingface_hub import snapshot_download
 
+    def download(*weights: str) -> Path:
+        patterns = ["*.json", "*.txt", "*.model", *weights]
+        return Path(snapshot_download(str(name), allow_patterns=patterns, ignore_patterns=["*/*"]))
+
     try:
-        return Path(
-            snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors", "*.onnx"])
-        )
+        folder = download("*.safetensors", "layers.onnx")
+        return folder if any(folder.glob("*.safetensors")) else download("pytorch_model*.bin")
     except Exception as error:
         raise SidelightError(
             f"{name} is no folder here, and cannot be downloaded from Hugging Face "

@@ -11,7 +11,7 @@ from ..features.record import Extract
 from ..features.spec import ExtractorSpec
 from .interruption import make_interruptible
 from .model import Model
-from .predictor import Predictor
+from .predictor import Prediction, Predictor
 
 # Reposts share pictures, and they tend to come close together.
 _PICTURES_REMEMBERED = 64
@@ -43,13 +43,12 @@ class LiveModel:
 
     def predict(
         self, posts: Sequence[Post], features: Sequence[PostFeatures], *, find: bool
-    ) -> list[Post]:
+    ) -> list[Prediction]:
         """With `find`, the model's own entities; otherwise the relations among the posts' own."""
         inputs = {key: found.inputs for pictures in features for key, found in pictures}
         table = PictureTable(inputs.__getitem__, self.model.network.widths, self.model.device)
         keys = [tuple(dict(pictures)) for pictures in features]
-        predictions = Predictor(self.model, table)(posts, keys, find=find, relate_given=not find)
-        return [prediction.post for prediction in predictions]
+        return Predictor(self.model, table)(posts, keys, find=find, relate_given=not find)
 
 
 def _key(picture: NewPicture) -> str:

@@ -30,6 +30,7 @@ from ..models.network import Network
 from ..models.saving import describe_network, load_network
 from ..models.settings import ModelSettings
 from .calibration import Calibration
+from .token_classifier import CONFIG, load_token_classifier
 
 VERSION = 2
 DESCRIPTION = "model.json"
@@ -112,6 +113,10 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, *, trust_code: bool = False) -> "Model":
+        """A model of Sidelight's, or a token classifier of transformers."""
+        if (folder / CONFIG).exists() and not (folder / DESCRIPTION).exists():
+            network = load_token_classifier(folder).to(device)
+            return cls(network, WordTokenizer.of_encoder(folder), None, {})
         description = read_versioned(folder / DESCRIPTION, VERSION, _REMEDY)
         try:
             if not trust_code:

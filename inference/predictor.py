@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from ..batching.collate import collate_pairs
 from ..batching.passages import Passage, candidates
@@ -26,12 +29,17 @@ class Prediction:
     Either is None unless it was asked for and the model has the head. `directed` is the label of
     each (head, tail) among the given entities if that direction is known, as published scores take
     it. `matches` holds DEHA's level and best vector for the first word of each found entity.
+
+    `entropy` sums that of the words' tags, and `embedding` is the mean of their states, weighted
+    by it.
     """
 
     found: Post | None = None
     given: Post | None = None
     directed: dict[tuple[int, int], str] = field(default_factory=dict)
     matches: list[list[int]] = field(default_factory=list)
+    entropy: float = field(default=0.0, compare=False)
+    embedding: np.ndarray | None = field(default=None, compare=False)
 
     @property
     def post(self) -> Post:
@@ -72,7 +80,9 @@ class Predictor:
         passages = list(map(self.model.passage, words, keys))
         predictions = [
             Prediction(
-                found=replace(post, entities=(), relations=()) if find else None,
+                found=replace(post, entities=(), relations=(), labelled_types=None)
+                if find
+                else None,
                 given=replace(post, relations=()) if relate_given else None,
             )
             for post in posts
@@ -104,7 +114,8 @@ class Predictor:
         self, posts: list[Post], encodings: list[_Encoded], fused: Fused, mask: Tensor
     ) -> list[Prediction]:
         assert self.network.entities
-        spans = self.network.entities.spans(fused, mask)
+        decoded = self.network.entities.decode(fused, mask)
+        spans = [path.spans for path in decoded]
         found = [
             replace(
                 post,
@@ -118,17 +129,24 @@ class Predictor:
                     for span, score in scored
                 ),
                 relations=(),
+                labelled_types=None,
             )
             for post, encoding, scored in zip(posts, encodings, spans, strict=True)
         ]
         if self.network.relations:
             found = [post for post, _ in self._relate(found, encodings)]
         matches = None if fused.matches is None else fused.matches.tolist()
+        entropies = pad_sequence([torch.from_numpy(p.entropies) for p in decoded], batch_first=True)
+        weights = F.normalize(entropies + 1e-9, p=1).float().to(mask.device) * mask
+        embeddings = (weights[..., None] * fused.states).sum(dim=1).cpu().numpy()
         return [
             Prediction(
-                post, matches=[matches[row][span.start] for span, _ in scored] if matches else []
+                post,
+                matches=[matches[row][span.start] for span, _ in spans[row]] if matches else [],
+                entropy=decoded[row].entropies.sum().item(),
+                embedding=embeddings[row],
             )
-            for row, (post, scored) in enumerate(zip(found, spans, strict=True))
+            for row, post in enumerate(found)
         ]
 
     def _relate(

@@ -14,10 +14,14 @@ from torch.nn import functional as F
 from .inputs import Masked, Pictures
 from .shapes import Widths
 
+# Each has more numbers than a small corpus has posts, and would be learnt by heart.
+_WITH_DROPOUT = ("embedding", "vit")
+
 
 class Centring(nn.Module):
-    def __init__(self, widths: Widths) -> None:
+    def __init__(self, widths: Widths, dropout: float) -> None:
         super().__init__()
+        self.dropout = nn.Dropout(dropout)
         self.names = list(widths.item_shapes())
         for name, shape in widths.item_shapes().items():
             has_tokens = bool(getattr(widths, f"{name}_tokens"))
@@ -34,9 +38,10 @@ class Centring(nn.Module):
                 mean += (present.sum(dim=0) - len(present) * mean) / max(1, counts[name])
 
     def forward(self, pictures: Pictures) -> Pictures:
-        return Pictures(
-            **{n: _normalise(getattr(pictures, n), self.get_buffer(n)) for n in self.names}
-        )
+        features = {n: _normalise(getattr(pictures, n), self.get_buffer(n)) for n in self.names}
+        for name in filter(features.__contains__, _WITH_DROPOUT):
+            features[name] = replace(features[name], values=self.dropout(features[name].values))
+        return Pictures(**features)
 
 
 def _normalise(feature: Masked, mean: Tensor) -> Masked:

@@ -1,4 +1,4 @@
-"""A stock BERT, RoBERTa or XLM-R, run on packed windows, with an optional prefix in every layer.
+"""A stock BERT, RoBERTa or XLM-R, run on packed windows, with a prefix in its top layers.
 
 VDAIN's eq. 12 and 14. The encoder is not copied: transformers calls our attention function.
 
@@ -10,7 +10,7 @@ a softmax of its own, and the two results are added.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -26,7 +26,7 @@ ATTENTION = "sidelight_packed"
 
 @dataclass(frozen=True)
 class Prefix:
-    keys: Sequence[Tensor]  # (B, slots, d) for each layer
+    keys: Sequence[Tensor]  # (B, slots, d) for each of the top layers
     values: Sequence[Tensor]
     mask: Tensor  # (B, slots)
     decoupled: bool = False
@@ -99,11 +99,12 @@ def packed_attention(
         return flat.index_select(0, pack.rows.flatten()).unflatten(0, pack.rows.shape)
 
     query, key, value = by_window(query), by_window(key), by_window(value)
-    if prefix is None:
+    layer = module.layer_idx - module.config.num_hidden_layers  # -1 is the top one.
+    if prefix is None or -layer > len(prefix.keys):
         attended = attend(query, key, value, pack.mask, dropout)
     else:
         slots = [
-            layers[module.layer_idx].index_select(0, pack.owners).unflatten(-1, key.shape[-2:])
+            layers[layer].index_select(0, pack.owners).unflatten(-1, key.shape[-2:])
             for layers in (prefix.keys, prefix.values)
         ]
         attended, shares = (_decoupled if prefix.decoupled else _joint)(
@@ -119,6 +120,16 @@ def packed_attention(
 AttentionInterface.register(ATTENTION, packed_attention)
 
 
+class LowerLayers(Protocol):
+    """Stands in for the embeddings and this many layers."""
+
+    layers: int
+
+    def __call__(self, pack: Pack) -> Tensor:
+        """(tokens, d)"""
+        ...
+
+
 class TextEncoder(nn.Module):
     def __init__(self, transformer: Any) -> None:
         super().__init__()
@@ -132,17 +143,25 @@ class TextEncoder(nn.Module):
         # RoBERTa's positions start after its padding index.
         self.first_position: int = 0 if config.model_type == "bert" else config.pad_token_id + 1
         self.max_tokens: int = config.max_position_embeddings - self.first_position
+        self.frozen: LowerLayers | None = None
 
     def forward(self, batch: Batch, prefix: Prefix | None = None) -> Tensor:
         """Each word's first token's state, (B, n, d)."""
         tokens = torch.cat([self._encode(pack, prefix) for pack in batch.packs])
         return tokens.index_select(0, batch.words.flatten()).unflatten(0, batch.words.shape)
 
+    def token_inputs(self, pack: Pack) -> dict[str, Tensor]:
+        return {
+            "input_ids": pack.ids[None],
+            "position_ids": pack.positions[None] + self.first_position,
+            "token_type_ids": torch.zeros_like(pack.ids)[None],
+        }
+
     def _encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
-        return self.transformer(
-            input_ids=pack.ids[None],
-            position_ids=pack.positions[None] + self.first_position,
-            token_type_ids=torch.zeros_like(pack.ids)[None],
-            pack=pack,
-            prefix=prefix,
-        ).last_hidden_state[0]
+        if not self.frozen:
+            outputs = self.transformer(**self.token_inputs(pack), pack=pack, prefix=prefix)
+            return outputs.last_hidden_state[0]
+        states = self.frozen(pack)[None]
+        for layer in self.transformer.encoder.layer[self.frozen.layers :]:
+            states = layer(states, pack=pack, prefix=prefix)
+        return states[0]

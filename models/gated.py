@@ -6,21 +6,17 @@ from .fusion import Fused, Fusion, FusionInput
 from .masks import masked_mean
 from .shapes import Widths
 
-# An embedding has more numbers than a small corpus has posts, and would be learnt by heart.
-_DROPOUT = 0.3
-
 
 class GatedFusion(Fusion):
     """Of several pictures it takes the mean. A post without pixels passes through unchanged."""
 
     def __init__(self, width: int, widths: Widths) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(_DROPOUT)
         self.project = nn.Linear(widths.embedding, width, bias=False)
         self.gate = nn.Linear(width, 1)
 
     def forward(self, inputs: FusionInput) -> Fused:
         words, embedding = inputs.words.values, inputs.pictures.embedding
         assert embedding
-        picture = self.project(self.dropout(masked_mean(embedding.values, embedding.mask)))
+        picture = self.project(masked_mean(embedding.values, embedding.mask))
         return Fused(words + self.gate(words).sigmoid() * picture[:, None])

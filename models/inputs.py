@@ -78,6 +78,7 @@ class Targets:
     real: Tensor  # (B): False where a row only fills the batch up
     pairs: Pairs
     relations: Tensor  # (pairs): the relation head's class
+    unlabelled: Tensor | None = None  # (B, tags): of the types that a post is not labelled for
 
 
 class Neighbours(Protocol):

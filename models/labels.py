@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..corpus.errors import SidelightError
+from ..corpus.partial import labelled_for, types_in
 from ..corpus.post import UNRELATED, Post
 from .shapes import Labels
 
@@ -30,3 +31,15 @@ def labels_for(task: str, posts: Sequence[Post]) -> Labels:
             if task in (kind, "both", "auto")
         }
     )
+
+
+def labelled_types(posts: Sequence[Post]) -> set[str]:
+    """The entity types that some post has, or is said to be labelled for."""
+    used = types_in(post for post in posts if post.is_typed)
+    return {*used, *(label for post in posts for label in post.labelled_types or ())}
+
+
+def scorable(posts: Sequence[Post], train: Sequence[Post], labels: Labels) -> list[Post]:
+    """Dev or test posts, on which a type that only an earlier model taught is not scored."""
+    known = labelled_types([*train, *posts])
+    return labelled_for(posts, known) if set(labels.entities) - known else list(posts)

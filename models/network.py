@@ -45,7 +45,7 @@ class Network(nn.Module):
         width = self.encoder.width
         self.word_vectors: Tensor | None
         self.register_buffer("word_vectors", word_vectors, persistent=False)
-        self.centring = Centring(widths)
+        self.centring = Centring(widths, settings.feature_dropout)
         self.prefix = None
         if settings.prefix == "vdain":
             self.prefix = VdainPrefix(width, self.encoder.layers, widths, settings.vdain)
@@ -61,6 +61,11 @@ class Network(nn.Module):
     def heads(self) -> dict[str, Head]:
         """By task."""
         return {task: head for task, head in self.named_children() if isinstance(head, Head)}
+
+    @property
+    def layers_below_prefix(self) -> int:
+        """The states of these depend on the tokens alone."""
+        return self.encoder.layers - (self.prefix.depth if self.prefix else 0)
 
     def forward(self, batch: Batch, supervision: Supervision | None = None) -> Fused:
         pictures = self.centring(batch.pictures)

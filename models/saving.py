@@ -1,6 +1,9 @@
 """A network's description in JSON, and the network that it describes, without its weights."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,7 @@ from ..corpus.encoders import FAMILIES
 from ..corpus.paths import without_folder
 from .exported import LAYERS, ExportedLayers
 from .network import Network
-from .settings import ModelSettings
+from .settings import WHEN_ABSENT, ModelSettings
 from .shapes import Labels, Widths
 
 
@@ -28,19 +31,28 @@ def describe_network(network: Network) -> dict[str, Any]:
     }
 
 
-def load_network(folder: Path, description: dict[str, Any], word_vectors: Tensor | None) -> Network:
-    """This imports the fusion that the description names."""
-    settings = ModelSettings.model_validate(description["settings"])
-    if description["encoder"]["model_type"] not in FAMILIES:
+def encoder_config(stored: Mapping[str, Any]) -> Any:
+    if stored["model_type"] not in FAMILIES:
         raise ValueError("its encoder is of an unknown family")
     # A model may be a stranger's, and these keys can make transformers fetch and run code.
-    encoder = {
+    harmless = {
         key: value
-        for key, value in description["encoder"].items()
-        if not key.startswith("_") and key != "auto_map" and not key.endswith("_implementation")
+        for key, value in stored.items()
+        if not key.startswith("_")
+        and key not in ("auto_map", "quantization_config")
+        and not key.endswith("_implementation")
     }
+    return AutoConfig.for_model(**harmless)
+
+
+def load_network(folder: Path, description: dict[str, Any], word_vectors: Tensor | None) -> Network:
+    """This imports the fusion that the description names."""
+    for key, value in WHEN_ABSENT.items():
+        *sections, name = key.split(".")
+        reduce(getitem, sections, description["settings"]).setdefault(name, value)
+    settings = ModelSettings.model_validate(description["settings"])
     with no_init_weights():
-        transformer = AutoModel.from_config(AutoConfig.for_model(**encoder))
+        transformer = AutoModel.from_config(encoder_config(description["encoder"]))
     network = Network(
         transformer,
         settings=settings,

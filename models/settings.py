@@ -13,7 +13,8 @@ Similarity = Annotated[float, Field(ge=-1, le=1)]
 class DehaSettings(Section):
     global_contrast: Literal["sagc", "plain", "none"] = "sagc"
     local_contrast: Literal["multi_scale", "single_scale", "none"] = "multi_scale"
-    merge: Literal["gated", "concatenate"] = "gated"
+    scene: Literal["embedding", "resnet"] = "embedding"
+    merge: Literal["residual", "gated", "concatenate"] = "residual"
     crf: Literal["visual", "plain"] = "visual"
     neighbours: int = Field(default=64, ge=1, le=2048)
     positive_threshold: Similarity = 0.2
@@ -26,13 +27,15 @@ class DehaSettings(Section):
     @property
     def needs(self) -> list[str]:
         regions = ["regions"] * (self.local_contrast != "single_scale")
-        return ["grids", "words", *regions, *["bank"] * (self.global_contrast == "sagc")]
+        scene = ["embeddings"] * (self.scene == "embedding")
+        return ["grids", "words", *scene, *regions, *["bank"] * (self.global_contrast == "sagc")]
 
 
 class VdainSettings(Section):
     mixing: Literal["gated", "direct", "concatenate", "random"] = "gated"
-    attention: Literal["decoupled", "joint"] = "joint"
-    gate_start: Literal["last", "even"] = "even"
+    attention: Literal["decoupled", "joint"] = "decoupled"
+    depth: Literal["all"] | Annotated[int, Field(ge=1)] = 2
+    gate_start: Literal["last", "even"] = "last"
     captions: Literal["all", "picture", "none"] = "all"
     layers: Literal["all"] | Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] = (
         "all"
@@ -51,6 +54,7 @@ class ModelSettings(Section):
     context: list[Literal["captions", "region_captions", "ocr"]] = Field(default_factory=list)
     context_tokens: int = Field(default=64, ge=2)
     fusion_options: dict[str, Any] = Field(default_factory=dict)
+    feature_dropout: float = Field(default=0.3, ge=0, lt=1)
     task: Literal["auto", "entities", "relations", "both"] = "auto"
     relation_head: Literal["pairs", "markers"] = "pairs"
     relation_reach: int = Field(default=128, ge=1)
@@ -70,3 +74,13 @@ class ModelSettings(Section):
     def plugin_module(self) -> str | None:
         """The user's own module that holds the fusion, if it is not one of ours."""
         return self.fusion.partition(":")[0] if ":" in self.fusion else None
+
+
+# What a stored model or params.yaml means by lacking a key, where that is not today's default.
+WHEN_ABSENT = {
+    "feature_dropout": 0.0,
+    "deha.scene": "resnet",
+    "vdain.attention": "joint",
+    "vdain.depth": "all",
+    "vdain.gate_start": "even",
+}

@@ -29,11 +29,16 @@ class Widths(SimpleNamespace):
 
 @dataclass(frozen=True)
 class Labels:
-    """A head exists only if it has labels. `relations` leaves out the label for unrelated pairs."""
+    """A head exists only if it has labels. `relations` leaves out the label for unrelated pairs.
+
+    `given_tags` are a token classifier's, in its own order and scheme.
+    """
 
     entities: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
+    given_tags: tuple[str, ...] = ()
 
     @property
     def tags(self) -> list[str]:
-        return ["O", *(f"{kind}-{label}" for label in self.entities for kind in "BI")]
+        bio = (f"{kind}-{label}" for label in self.entities for kind in "BI")
+        return list(self.given_tags or ("O", *bio))

@@ -11,7 +11,10 @@ model:
   encoder: google-bert/bert-large-cased
   prefix: none
   relation_head: markers
+  feature_dropout: 0.0
   deha:
+    scene: resnet
+    merge: gated
     positive_threshold: 0.85
     negative_threshold: 0.6
     relaxation: 0.6

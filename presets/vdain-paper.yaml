@@ -13,6 +13,7 @@ region_captions:
   max_tokens: 16
   beams: 5
 vit:
+  model: google/vit-base-patch16-224
   precision: float32
 caption_vectors:
   precision: float32
@@ -21,6 +22,11 @@ model:
   fusion: none
   relation_head: markers
   window: 128
+  feature_dropout: 0.0
+  vdain:
+    attention: joint
+    depth: all
+    gate_start: even
 train:
   epochs: 15
   seed: 1

@@ -1,3 +1,3 @@
-# VDAIN: ViT layers and captions as a prefix in every encoder layer.
+# VDAIN: ViT layers and captions as a prefix in the encoder's attention.
 model:
   fusion: none

@@ -13,7 +13,7 @@ from ..inference.model import Model
 from ..inference.predictor import Prediction, Predictor
 from ..training.curves import read_history
 from . import layout
-from .inputs import load_split, open_features, open_store
+from .inputs import load_held_out, open_features, open_store
 from .needs import needed_stages
 from .params import Params
 from .text_only import exchange_text_only
@@ -22,16 +22,16 @@ log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
-    # Naming a plugin in the project's own params.yaml is consent to run it.
-    consent = bool(params.model.plugin_module or params.features)
     device = choose_device(params.train.device)
-    model = Model.load(layout.MODEL, device, trust_code=consent).packed()
+    model = Model.load(layout.MODEL, device, trust_code=params.has_plugins).packed()
     features = open_features(params, model.extractors)
     predictor = Predictor(
         model, PictureTable.of_stores(features, model.network.widths, model.device)
     )
     controls = {
-        split: run_control(predictor, *load_split(split, features), params.evaluate.seed)
+        split: run_control(
+            predictor, *load_held_out(split, features, model.network.labels), params.evaluate.seed
+        )
         for split in ("dev", "test")
     }
     for split, control in controls.items():

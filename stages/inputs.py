@@ -11,6 +11,8 @@ from ..features.registry import BUILT_IN
 from ..features.spec import ExtractorSpec
 from ..features.store import Store
 from ..features.stores import FeatureStores
+from ..models.labels import scorable
+from ..models.shapes import Labels
 from . import layout
 from .manifest import SourceManifest
 from .params import Params
@@ -21,6 +23,14 @@ def load_split(split: str, features: FeatureStores | Store) -> tuple[list[Post],
     """The posts, and the keys of those of their pictures that `features` has."""
     posts, pictures = load_posts(layout.posts(split)), PictureManifest.load(layout.PICTURES)
     return posts, [tuple(key for key in pictures.keys_of(p) if key in features) for p in posts]
+
+
+def load_held_out(
+    split: str, features: FeatureStores, labels: Labels
+) -> tuple[list[Post], list[PictureKeys]]:
+    """Dev or test, for a model with these labels."""
+    posts, keys = load_split(split, features)
+    return scorable(posts, load_posts(layout.posts("train")), labels), keys
 
 
 def open_store(name: str) -> Store:

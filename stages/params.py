@@ -57,8 +57,12 @@ class Params(_BuiltInSections):
     def feature_names(self) -> list[str]:
         return [*BUILT_IN, *self.features]
 
+    @property
+    def has_plugins(self) -> bool:
+        """Naming one in the project's own params.yaml is consent to run it."""
+        return bool(self.model.plugin_module or self.features)
+
     def feature(self, name: str) -> Feature:
-        """Naming a plugin in the project's own params.yaml is consent to run it."""
         if name in BUILT_IN:
             return getattr(self, name)
         section = self.features[name]
@@ -98,6 +102,11 @@ class Params(_BuiltInSections):
         if (stage := {"deha": "grids", "gated": "embeddings"}.get(model.fusion)) and not on(stage):
             raise ValueError(
                 f"model.fusion is {model.fusion}, which needs {stage}.backend. Change one of them"
+            )
+        if model.fusion == "deha" and model.deha.scene == "embedding" and not on("embeddings"):
+            raise ValueError(
+                "model.deha.scene is embedding, which needs embeddings.backend. Switch it on, or "
+                "set model.deha.scene to resnet"
             )
         if model.fusion == "deha" and model.deha.global_contrast == "sagc" and not on("bank"):
             raise ValueError(

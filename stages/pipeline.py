@@ -41,7 +41,7 @@ def pipeline() -> dict[str, Any]:
             [],
             [train, dev, test, layout.PICTURES],
             kept=layout.SPLITS,
-            params=["corpus.tags", "corpus.encoding"],
+            params=["corpus.types", "corpus.tags", "corpus.encoding"],
         ),
     }
     for name, feature in BUILT_IN.items():
@@ -62,7 +62,7 @@ def pipeline() -> dict[str, Any]:
             "The nearest neighbours among the training posts' tokens.",
             [train],
             [layout.WORDS],
-            params=["model.encoder"],
+            params=["model.encoder", "train.start_from"],
         ),
         "bank": _stage(
             "bank",

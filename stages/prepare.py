@@ -8,11 +8,19 @@ from ..corpus.check import count_rows, findings
 from ..corpus.errors import SidelightError
 from ..corpus.hashing import hash_path
 from ..corpus.labelled import read_labelled
+from ..corpus.partial import (
+    joined,
+    labelled_for,
+    question,
+    types_in,
+    unmarked_types,
+    with_given_types,
+)
 from ..corpus.paths import user_path
 from ..corpus.picture_manifest import PictureManifest
 from ..corpus.post import Post, write_posts
 from ..corpus.readers import Reading
-from ..corpus.settings import SPLITS
+from ..corpus.settings import SPLITS, CorpusSettings
 from ..corpus.splits import complete_splits, load_assignments, save_assignments, take_fraction
 from ..evaluation.tables import format_table
 from ..models.labels import labels_for
@@ -30,11 +38,7 @@ def run(params: Params) -> None:
         corpus_paths(params.corpus),
         params.prepare,
     )
-    given = {
-        split: _read(Path(file), manifest.files[f"corpus.{split}"].content, corpus.reading())
-        for split in SPLITS
-        if (file := getattr(corpus, split))
-    }
+    given = _given_splits(params.corpus, corpus, manifest)
     # Before any post is set aside, so that no setting of this stage reruns a picture stage.
     pictures = PictureManifest.of(
         (p for posts in given.values() for p in posts), manifest.pictures.hashes
@@ -53,6 +57,32 @@ def run(params: Params) -> None:
         write_posts(layout.posts(split), posts)
     save_assignments(layout.SPLITS, assignments)
     pictures.save(layout.PICTURES)
+
+
+def _given_splits(
+    named: CorpusSettings, located: CorpusSettings, manifest: SourceManifest
+) -> dict[str, list[Post]]:
+    """Among several files, one that never uses a common type is taken as unlabelled for it."""
+    files, names = {}, {}
+    for split in SPLITS:
+        for key, path in located.files(split).items():
+            name = named.files(split).get(key, path)
+            posts = _read(Path(path), manifest.files[key].content, located.reading())
+            files[name] = with_given_types(posts, name, named.types)
+            names.setdefault(split, []).append(name)
+    if any(len(some) > 1 for some in names.values()):
+        types = types_in(post for posts in files.values() for post in posts)
+        for name, unmarked in unmarked_types(files).items():
+            asked = question(name, files[name], unmarked)
+            log.warning("%s Until then, it is taken as not labelled for that.", asked)
+            files[name] = labelled_for(files[name], types.keys() - unmarked)
+    splits = {split: joined([files[name] for name in some]) for split, some in names.items()}
+    for split, posts in splits.items():
+        if copies := sum(len(files[name]) for name in names[split]) - len(posts):
+            log.warning(
+                "corpus.%s: %d posts give way to their copy in a later file.", split, copies
+            )
+    return splits
 
 
 def _read(path: Path, hashed: str, reading: Reading) -> list[Post]:

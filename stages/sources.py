@@ -16,12 +16,13 @@ from ..corpus.settings import SPLITS, CorpusSettings
 from ..corpus.source_code import hash_sources
 from ..features.encoders import check_encoder
 from ..features.registry import BUILT_IN
+from ..inference.hub import find_model
 from . import layout
 from .manifest import FileState, SourceManifest
 from .needs import needed_stages
 from .params import UPGRADE, Params
 from .stamps import stamps
-from .user_files import ReadHere, corpus_paths
+from .user_files import ReadHere, corpus_paths, start_folder
 from .yaml_files import read_yaml
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,10 @@ def run(params: Params) -> None:
     here, needed = ReadHere.load(), set(needed_stages(params)) - {"thumbnails", "words", "bank"}
     pixels = any(params.feature(name).needs_pixels for name in needed)
     manifest = hash_user_files(params, corpus_paths(params.corpus, pictures=pixels), here)
-    if "model.encoder" not in manifest.files or Path(params.model.encoder).expanduser().exists():
+    if start := params.train.start_from:
+        if "train.start_from" not in manifest.files:
+            find_model(start)
+    elif "model.encoder" not in manifest.files or Path(params.model.encoder).expanduser().exists():
         check_encoder(params.model.encoder)
     manifest.save(layout.SOURCE_MANIFEST)
     here.save()
@@ -67,9 +71,9 @@ def hash_user_files(params: Params, corpus: CorpusSettings, here: ReadHere) -> S
             raise SidelightError(f"{key} is {setting}, which does not exist. Mend params.yaml.")
 
     for split in SPLITS:
-        if file := getattr(corpus, split):
-            setting = params.corpus.name or getattr(params.corpus, split)
-            note(f"corpus.{split}", setting, Path(file), needed=True)
+        for key, file in corpus.files(split).items():
+            setting = params.corpus.name or params.corpus.files(split)[key]
+            note(key, setting, Path(file), needed=True)
     needed = needed_stages(params)
     for name in params.feature_names:
         feature = params.feature(name)
@@ -81,6 +85,8 @@ def hash_user_files(params: Params, corpus: CorpusSettings, here: ReadHere) -> S
     note(
         "model.encoder", params.model.encoder, Path(params.model.encoder).expanduser(), needed=False
     )
+    if start := params.train.start_from:
+        note("train.start_from", start, start_folder(start) or Path(start), needed=False)
     if params.model.plugin_module:
         code = hash_sources(plugin_files(params.model.fusion, "model.fusion"))
         files["model.fusion"] = FileState(digest(params.model.fusion), code)
@@ -98,7 +104,7 @@ def hash_user_files(params: Params, corpus: CorpusSettings, here: ReadHere) -> S
 def _scan(
     corpus: CorpusSettings, before: FolderManifest | None, setting: str, here: ReadHere
 ) -> FolderManifest:
-    splits = [Path(file) for split in SPLITS if (file := getattr(corpus, split))]
+    splits = [Path(file) for split in SPLITS for file in corpus.files(split).values()]
     if not all(split.exists() for split in splits):
         if before is None:
             raise SidelightError("A new corpus.images needs the corpus files. Put them back.")

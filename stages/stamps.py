@@ -19,8 +19,8 @@ _ROOT = Path(__file__).parents[1]
 # The parameters whose files a stage reads, by how they start. A feature reads its own.
 _FILES = {
     "prepare": ("corpus.train", "corpus.dev", "corpus.test"),
-    "words": ("model.encoder",),
-    "train": ("model.",),
+    "words": ("model.encoder", "train.start_from"),
+    "train": ("model.", "train.start_from"),
     "evaluate": ("model.fusion",),
 }
 

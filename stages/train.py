@@ -29,9 +29,10 @@ from ..training.distributed import joined, rank
 from ..training.examples import ExampleMaker
 from ..training.loop import Trainer
 from ..training.step import check_graphs
+from ..training.warm_start import with_pseudo_labels
 from . import layout
-from .inputs import load_split, open_features
-from .manifest import refuse_absent_folder
+from .earlier_model import load_earlier_model
+from .inputs import load_held_out, load_split, open_features
 from .needs import needed_stages
 from .params import Params
 from .pipeline import pipeline
@@ -41,7 +42,6 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     _keep_few_kernels()
-    refuse_absent_folder("model.encoder", params.model.encoder)
     with joined(choose_device(params.train.device)) as device:
         check_graphs(params.train, device)
         if rank():
@@ -59,12 +59,16 @@ def new_trainer(params: Params, features: FeatureStores, device: torch.device) -
     bank = Bank.load(layout.BANK, device) if "bank" in needed else None
     if bank and params.train.cuda_graphs:
         bank.index = None  # A graph cannot hold FAISS's search. A product finds the same rows.
+    earlier, labels = load_earlier_model(params, device), labels_for(params.model.task, posts)
+    if earlier and labels.entities:
+        posts = with_pseudo_labels(posts, keys, earlier, features)
     torch.manual_seed(params.train.seed)
     model = new_model(
         params.model,
-        labels_for(params.model.task, posts),
+        labels,
         features,
         sorted(set(chain.from_iterable(keys))),
+        earlier=earlier,
         neighbours=Store(layout.WORDS).get("lexicon") if "words" in needed else {},
         bank=bank,
         device=device,
@@ -75,6 +79,9 @@ def new_trainer(params: Params, features: FeatureStores, device: torch.device) -
         log.warning("%d %s.", count, note)
     if not examples:
         raise SidelightError("No training post has anything to learn from: see the counts above.")
+    if (head := model.network.entities) and not (earlier and earlier.network.entities):
+        tags = torch.tensor([tag for example in examples for tag in example.tags or ()])
+        head.start_at_priors(tags.long().bincount(minlength=head.crf.num_tags))
     log.info("%d posts, %d with a picture, on %s", len(posts), sum(map(bool, keys)), device)
     pictures = PictureTable.of_stores(features, model.network.widths, device)
     return Trainer(model, examples, pictures, bank, params.train)
@@ -82,9 +89,9 @@ def new_trainer(params: Params, features: FeatureStores, device: torch.device) -
 
 def _train(params: Params, device: torch.device) -> None:
     features = model_features(params)
-    dev, dev_keys = load_split("dev", features)
     trainer = new_trainer(params, features, device)
     model, pictures = trainer.model, trainer.step.pictures
+    dev, dev_keys = load_held_out("dev", features, model.network.labels)
 
     def predict_dev() -> list[Prediction]:
         with trainer.step.precision():

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..corpus.atomic import write_json
 from ..corpus.benchmarks import locate
@@ -16,8 +17,25 @@ from . import layout
 def corpus_paths(settings: CorpusSettings, *, pictures: bool = False) -> CorpusSettings:
     """A benchmark is downloaded first, with `pictures` those too."""
     corpus = locate(settings, pictures=pictures)
-    names = {key: getattr(corpus, key) for key in (*SPLITS, "images")}
-    return corpus.model_copy(update={k: str(user_path(v)) for k, v in names.items() if v})
+    paths: dict[str, Any] = {
+        split: [str(user_path(file)) for file in corpus.files(split).values()] for split in SPLITS
+    }
+    paths["images"] = corpus.images and str(user_path(corpus.images))
+    return corpus.model_copy(update=paths)
+
+
+def start_folder(name: str) -> Path | None:
+    """The folder that `train.start_from` names, if it is one."""
+    folder = user_path(name)
+    # DVC deletes a stage's outputs before it runs the stage.
+    if any(
+        folder.resolve() == own.resolve() for own in (layout.MODEL, user_path(str(layout.MODEL)))
+    ):
+        raise SidelightError(
+            f"train.start_from is {name}, which training replaces. Copy that folder, and name the "
+            "copy."
+        )
+    return folder if folder.is_dir() else None
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def random_bank(rows=40, width=12, device=CPU):
     return Bank(*(item.to(device) for item in (torch.zeros(width), vectors, pictures, classes)))
 
 
-def make_model(family="bert", posts=POSTS, **settings):
+def make_model(family="bert", posts=POSTS, untrained=False, **settings):
     settings, tokenizer, transformer = (
         ModelSettings(**settings),
         word_tokenizer(),
@@ -102,6 +102,8 @@ def make_model(family="bert", posts=POSTS, **settings):
         widths=WIDTHS,
         word_vectors=lexicon.vectors,
     )
+    if network.prefix and not untrained:  # Whose values start at zero, where they would hide much.
+        torch.nn.init.normal_(network.prefix.project, std=0.02)
     return Model(network.eval(), tokenizer, lexicon, {})
 
 

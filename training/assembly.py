@@ -1,6 +1,7 @@
 """A new model, fitted to a corpus's labels and to the features that its project has."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import AutoModel
@@ -19,6 +20,7 @@ from ..models.heads.relations import RELATION_HEADS
 from ..models.network import Network
 from ..models.settings import ModelSettings
 from ..models.shapes import Labels, Widths
+from .warm_start import copy_weights, joined_labels
 
 # Enough pictures for a steady mean, and few enough to read in a moment.
 _PICTURES_FOR_CENTRING, _AT_ONCE = 512, 32
@@ -30,18 +32,24 @@ def new_model(
     features: FeatureStores,
     keys: Sequence[str],
     *,
+    earlier: Model | None = None,
     neighbours: Record,
     bank: Bank | None,
     device: torch.device,
 ) -> Model:
-    """`keys` are the training pictures, and `neighbours` is what the stage `words` wrote."""
+    """`keys` are the training pictures, and `neighbours` is what the stage `words` wrote.
+
+    It takes over the encoder of an `earlier` model, in place of the one that `settings` names.
+    """
     sample = keys[:: max(1, len(keys) // _PICTURES_FOR_CENTRING)]
     # One picture from each store, in case a feature is too rare to be in the sample.
     rare = [
         key for store in features.stores.values() for key in [k for k in keys if k in store][:1]
     ]
-    folder = model_folder(settings.encoder, "model.encoder")
-    transformer = load_pretrained(AutoModel, folder, "model.encoder")
+    transformer, tokenizer = load_encoder(settings.encoder, earlier)
+    if earlier:
+        labels = joined_labels(labels, earlier.network.labels)
+        settings = settings.model_copy(update={"encoder": earlier.network.settings.encoder})
     lexicon = None
     if neighbours:
         tokens, nearest = (torch.from_numpy(neighbours[name]) for name in ("tokens", "neighbours"))
@@ -55,7 +63,8 @@ def new_model(
         raise SidelightError(
             f"model.context has {empty[0]}, which no post has. Set corpus.images or captions.file."
         )
-    if added := labels.relations and RELATION_HEADS[settings.relation_head].added_tokens:
+    added = labels.relations and RELATION_HEADS[settings.relation_head].added_tokens
+    if added and not (earlier and any(h.added_tokens for h in earlier.network.heads.values())):
         transformer.resize_token_embeddings(
             transformer.config.vocab_size + added, mean_resizing=False
         )
@@ -71,9 +80,19 @@ def new_model(
         table.batch([(key,) for key in sample[start : start + _AT_ONCE]])
         for start in range(0, len(sample), _AT_ONCE)
     )
+    model = Model(network, tokenizer, lexicon, features.provenance)
+    if earlier:
+        copy_weights(earlier, model, features)
     if bank and widths.scene:
         network.centring.get_buffer("scene").copy_(bank.centre)
-    return Model(network, WordTokenizer.of_encoder(folder), lexicon, features.provenance)
+    return model
+
+
+def load_encoder(name: str, earlier: Model | None) -> tuple[Any, WordTokenizer]:
+    if earlier:
+        return earlier.network.encoder.transformer, earlier.tokenizer
+    folder = model_folder(name, "model.encoder")
+    return load_pretrained(AutoModel, folder, "model.encoder"), WordTokenizer.of_encoder(folder)
 
 
 def _check_inputs(settings: ModelSettings, widths: Widths) -> None:

@@ -29,9 +29,7 @@ def picture_diagnostics(
     network, fusion = model.network.eval(), model.network.fusion
     if not (network.prefix or isinstance(fusion, Deha)):
         return {}
-    pairs = [
-        (post, some) for post, some in zip(posts, keys, strict=True) if some and post.text.strip()
-    ]
+    pairs = [(post, some) for post, some in zip(posts, keys, strict=True) if some]
     passages = [
         model.passage(split_words(post.text), some)
         for post, some in pairs[:: 1 + len(pairs) // _POSTS]

@@ -21,12 +21,16 @@ from ..models.inputs import Neighbours, Supervision, Targets
 
 @dataclass(frozen=True)
 class Example:
-    """`pairs` holds two ranges of words and the relation head's class for them."""
+    """`pairs` holds two ranges of words and the relation head's class for them.
+
+    `unlabelled` marks the tags of the types that the post is not labelled for, if there are any.
+    """
 
     passage: Passage
     post_class: str
     tags: list[int] | None = None
     pairs: list[tuple[range, range, int]] = field(default_factory=list)
+    unlabelled: Sequence[bool] = ()
 
 
 class ExampleMaker:
@@ -37,6 +41,7 @@ class ExampleMaker:
         self.tag_numbers = {tag: number for number, tag in enumerate(self.network.labels.tags)}
         self.lists_unrelated = lists_unrelated(posts)
         self.notes: Counter[str] = Counter()
+        self._masks: dict[object, Sequence[bool]] = {}
         if model.lexicon:
             words = (word for post in posts for word in split_words(post.text).forms)
             model.lexicon.remember(map(model.tokenizer.encode, words))
@@ -53,11 +58,17 @@ class ExampleMaker:
             (query.first, query.second, target) for query, target in queries if not query.marked
         ]
         if tags is not None or pairs:
-            yield Example(passage, post_class, tags, pairs)
+            yield Example(passage, post_class, tags, pairs, self._unlabelled(post))
         for query, target in queries:
             if query.marked:
                 marked = self.model.marked(passage, query)
                 yield Example(marked, post_class, pairs=[(range(1), range(1), target)])
+
+    def _unlabelled(self, post: Post) -> Sequence[bool]:
+        if post.labelled_types not in self._masks:
+            mask = [tag != "O" and not post.is_labelled_for(tag[2:]) for tag in self.tag_numbers]
+            self._masks[post.labelled_types] = mask if any(mask) else ()
+        return self._masks[post.labelled_types]
 
     def _tags(self, post: Post, words: Words) -> list[int] | None:
         if not post.is_typed:
@@ -118,6 +129,7 @@ def filler(model: Model) -> Example:
 def collate_targets(examples: Sequence[Example], device: torch.device) -> Targets:
     tags = [example.tags or [0] * len(example.passage.token_ids) for example in examples]
     pairs = [(index, *pair) for index, example in enumerate(examples) for pair in example.pairs]
+    unlabelled = [example.unlabelled or [False] for example in examples]
     return Targets(
         tags=move(pad(tags), device),
         tagged=move(torch.tensor([example.tags is not None for example in examples]), device),
@@ -126,6 +138,7 @@ def collate_targets(examples: Sequence[Example], device: torch.device) -> Target
         ),
         pairs=collate_pairs([pair[:3] for pair in pairs], device),
         relations=move(torch.tensor([pair[3] for pair in pairs], dtype=torch.long), device),
+        unlabelled=move(pad(unlabelled).bool(), device) if any(map(any, unlabelled)) else None,
     )
 
 

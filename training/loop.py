@@ -73,6 +73,7 @@ class Trainer:
         for figures in progress.history:
             record(figures)
         first = rank() == 0
+        self.cache_frozen_states()
         with tqdm(
             total=self.steps,
             initial=progress.step,
@@ -106,6 +107,7 @@ class Trainer:
         if first:
             network.load_state_dict(progress.best_state)
         network.encoder.transformer.set_input_embeddings(self.rows.whole())
+        network.encoder.frozen = None
         return progress
 
     def batches(self, epoch: int) -> list[list[Example]]:
@@ -116,6 +118,25 @@ class Trainer:
             [self._with_modality_dropout(self.examples[index], generator) for index in indices]
             for indices in batches_by_length(lengths, self.settings.batch_size, generator)
         ]
+
+    def cache_frozen_states(self) -> None:
+        if not ((frozen := self.step.frozen) and self.model.device.type == "cpu"):
+            return
+        model, passages = self.model, [example.passage for example in self.examples]
+        # Only a context makes the tokens depend on the picture, which modality dropout takes away.
+        with_context = [p for p in passages if p.pictures and model.network.settings.context]
+        passages = sorted(
+            [*with_context, *(replace(passage, pictures=()) for passage in passages)],
+            key=lambda passage: (bool(passage.pictures), passage.tokens),
+        )
+        model.network.eval()
+        size = self.settings.batch_size
+        with self.step.precision():
+            for start in range(0, len(passages), size):
+                for pack in model.collate(passages[start : start + size], self.step.pictures).packs:
+                    frozen(pack)
+                if frozen.is_full:
+                    break
 
     def _end_epoch(
         self, epoch: int, steps: int, progress: Progress, dev_scores: Callable[[], Figures]

@@ -24,6 +24,8 @@ def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> Lam
         speeds |= dict.fromkeys(network.entities.emit.parameters(), factor)
     groups: dict[tuple[float, bool], list[torch.nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
+        if not parameter.requires_grad:
+            continue
         # Decay would also wear down the scores by which the CRF forbids transitions.
         decays = parameter.dim() > 1 and not name.startswith("entities.crf.")
         speed = speeds.get(parameter, settings.head_rate_factor)

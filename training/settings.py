@@ -8,11 +8,13 @@ from ..corpus.section import Section
 
 
 class TrainSettings(Section):
+    start_from: str | None = None
     epochs: int = Field(default=10, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     batch_size: int = Field(default=16, ge=1)
     learning_rate: float = Field(default=1e-4, gt=0)
     layer_decay: float = Field(default=0.85, gt=0, le=1)
+    frozen_layers: int = Field(default=0, ge=0)
     head_rate_factor: float = Field(default=5.0, gt=0)
     entity_rate_factor: Literal["auto"] | Annotated[float, Field(gt=0)] = "auto"
     weight_decay: float = Field(default=0.01, ge=0)

@@ -18,6 +18,7 @@ from ..features.layers import swap
 from ..inference.model import Model
 from ..models.distributed import total, worker_count
 from ..models.dropout import Dropout
+from ..models.frozen import FrozenLayers
 from ..models.inputs import Batch, Neighbours, Supervision, Targets
 from ..models.network import Network
 from .distributed import share
@@ -51,6 +52,7 @@ class Stepper:
         steps: int,
     ) -> None:
         self.model, self.pictures, self.bank, self.settings = model, pictures, bank, settings
+        self.frozen = _freeze(model.network, settings) if settings.frozen_layers else None
         self.schedule = make_optimiser(model.network, settings, steps)
         self.filler = filler(model)
         self.bfloat16 = settings.precision == "bfloat16" or (
@@ -85,9 +87,9 @@ class Stepper:
     def _gradients(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
         self.schedule.optimizer.zero_grad(set_to_none=not self.settings.cuda_graphs)
         figures = self._pass(batch, targets, known)
-        if self.settings.adversarial:
+        if distance := self.settings.adversarial:
             rows = self.model.network.encoder.transformer.get_input_embeddings().rows
-            with _fgm(rows, self.settings.adversarial):
+            with self.frozen.fgm(distance) if self.frozen else _fgm(rows, distance):
                 self._pass(batch, targets, known)
         return figures
 
@@ -96,6 +98,20 @@ class Stepper:
             figures = self.objective(batch, targets, known)
         figures["train/loss"].backward()
         return {name: value.detach() for name, value in figures.items()}
+
+
+def _freeze(network: Network, settings: TrainSettings) -> FrozenLayers:
+    encoder, count = network.encoder, settings.frozen_layers
+    if count >= encoder.layers:
+        raise SidelightError(
+            f"train.frozen_layers is {count}, which leaves none of the encoder's {encoder.layers} "
+            "to learn. Lower it."
+        )
+    for part in (encoder.transformer.embeddings, *encoder.transformer.encoder.layer[:count]):
+        part.requires_grad_(False)
+    frozen = encoder.frozen = FrozenLayers(encoder, min(count, network.layers_below_prefix))
+    frozen.outputs = [] if settings.adversarial else None
+    return frozen
 
 
 @contextmanager

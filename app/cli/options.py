@@ -4,7 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
-ModelName = Annotated[str, typer.Argument(help="A model's folder, or its Hugging Face name.")]
+from ...corpus.errors import SidelightError
+
+ModelName = Annotated[
+    str, typer.Argument(help="A model or a token classifier: its folder, or its hub name.")
+]
 RelationModel = Annotated[
     str | None, typer.Option(metavar="MODEL", help="A second model, to relate the entities.")
 ]
@@ -25,6 +29,22 @@ TrustCode = Annotated[
 WithOcr = Annotated[
     bool, typer.Option("--ocr", help="Also give the text in each picture, and its entities.")
 ]
+Types = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FILE=PER,LOC", help="The types that a file was labelled for, if not all."
+    ),
+]
+
+
+def types_by_file(options: list[str] | None) -> dict[str, list[str]]:
+    types: dict[str, list[str]] = {}
+    for option in options or []:
+        file, _, labels = option.rpartition("=")
+        if not file:
+            raise SidelightError(f"--types takes FILE=TYPES, such as a.json=PER,LOC, not {option}.")
+        types.setdefault(file, []).extend(filter(None, comma_separated(labels) or []))
+    return types
 
 
 def comma_separated(text: str | None) -> list[str] | None:

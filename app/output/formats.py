@@ -1,16 +1,15 @@
 """The formats that `sidelight predict` writes."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from ...corpus.post import Post, json_line
-from ...corpus.words import encodable
+from .label_studio import task_of
+from .spreadsheets import BYTE_ORDER_MARK, csv_rows
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Format:
     closing: str = ""
 
 
-def _fields(outcome: Outcome) -> dict[str, Any]:
+def output_fields(outcome: Outcome) -> dict[str, Any]:
     """`error` is ours alone, so that an input's own is neither lost nor taken for a failure."""
     fields = outcome.post.to_dict() if outcome.post else {}
     fields = {"original_error" if key == "error" else key: value for key, value in fields.items()}
@@ -37,34 +36,15 @@ def _fields(outcome: Outcome) -> dict[str, Any]:
 
 
 def _as_json_line(outcome: Outcome) -> str:
-    return json_line(_fields(outcome)) + "\n"
+    return json_line(output_fields(outcome)) + "\n"
 
 
 _COLUMNS = (
     *("post", "id", "kind", "label", "score", "text", "start", "end"),
     *("tail_text", "tail_start", "tail_end", "error"),
 )
-_NEGATIVE = re.compile(r"-\d+([.,]\d+)*([eE][-+]?\d+)?%?")
 # What a spreadsheet keeps as it is: no leading zero, and at most 15 digits.
 _NUMBER = re.compile(r"-?(?=.{1,15}$)(0|[1-9][0-9]*)(\.(?!0{6})[0-9]+)?")
-
-
-def _cell(value: Any) -> Any:
-    """A spreadsheet would run a text that starts like a formula, as every @handle does."""
-    if not isinstance(value, str) or _NEGATIVE.fullmatch(value):
-        return value
-    text = encodable(value)
-    starts_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(
-        tuple("=+-@＝＋－＠")
-    )
-    return f"'{text}" if starts_formula else text
-
-
-def _csv_rows(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    # Every text is quoted, so that a spreadsheet which splits at semicolons cannot cut one open.
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
 
 
 def _passed(value: Any) -> Any:
@@ -93,37 +73,11 @@ def _as_csv(fields: Sequence[str], outcome: Outcome) -> str:
         rows += [{"kind": "image_entity", **entity} for entity in found if isinstance(entity, dict)]
     shared = {"post": outcome.number, "id": post.id}
     passed = [_passed({**post.extra, "image": post.image}.get(name)) for name in fields]
-    return _csv_rows([*map((shared | row).get, _COLUMNS), *passed] for row in rows)
+    return csv_rows([*map((shared | row).get, _COLUMNS), *passed] for row in rows)
 
 
 def _as_label_studio(outcome: Outcome) -> str:
-    post = outcome.post or Post("")
-    data = {k: v for k, v in _fields(outcome).items() if k not in ("entities", "relations")}
-    results: list[dict[str, Any]] = [
-        {
-            "id": f"e{index}",
-            "type": "labels",
-            "from_name": "label",
-            "to_name": "text",
-            "value": {
-                "start": e.start,
-                "end": e.end,
-                "text": e.text,
-                "labels": [e.label] if e.label else [],
-            },
-        }
-        | ({} if e.score is None else {"score": e.score})
-        for index, e in enumerate(post.entities)
-    ]
-    results += [
-        {"type": "relation", "from_id": f"e{r.head}", "to_id": f"e{r.tail}"}
-        | {"direction": "right", "labels": [r.label]}
-        for r in post.relations
-    ]
-    task = {
-        "data": data | {"text": post.text},
-        "predictions": [{"model_version": "sidelight", "result": results}],
-    }
+    task = task_of(outcome.post or Post(""), output_fields(outcome))
     return ("\n" if outcome.number == 1 else ",\n") + json_line(task)
 
 
@@ -137,6 +91,5 @@ def make_format(name: str, extra_fields: Sequence[str] = ()) -> Format:
             *_COLUMNS,
             *(f"input_{field}" if field in _COLUMNS else field for field in fields),
         ]
-        # Without the byte order mark, Excel takes UTF-8 for the system's code page.
-        return Format(partial(_as_csv, fields), opening="\ufeff" + _csv_rows([header]))
+        return Format(partial(_as_csv, fields), opening=BYTE_ORDER_MARK + csv_rows([header]))
     return Format(_as_json_line)

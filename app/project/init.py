@@ -10,9 +10,11 @@ from typing import Any
 
 import regex
 
+from ...corpus.benchmarks import descriptions_of
 from ...corpus.errors import SidelightError
 from ...corpus.paths import portable_path
 from ...corpus.post import Post
+from ...corpus.recipes import BENCHMARKS
 from ...corpus.settings import SPLITS
 from ...features.encoders import check_encoder
 from ...stages.pipeline import pipeline
@@ -37,6 +39,7 @@ _APPENDED = {
     ".dvcignore": ".venv/\n__pycache__/\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
 }
+_DESCRIPTIONS = "descriptions.tsv"
 _MULTILINGUAL = {
     f"FacebookAI/roberta-{size}": f"FacebookAI/xlm-roberta-{size}" for size in ("base", "large")
 }
@@ -48,7 +51,7 @@ def init_project(
     folder: Path,
     *,
     preset: str | None = None,
-    files: Mapping[str, Path] | None = None,
+    files: Mapping[str, Path | list[Path]] | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> None:
     """`files` maps parameters such as `corpus.train` to paths. With no corpus, uses the sample."""
@@ -74,7 +77,14 @@ def init_project(
     values = missing_values(TEMPLATE / "params.yaml")
     values |= {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
     posts, *_ = [corpus_posts(chosen, folder, split) for split in SPLITS]
-    preset = preset or _fitting_preset(chosen, on_sample)
+    descriptions = None
+    if (name := chosen.get("corpus.name")) in tuple(BENCHMARKS) and "captions.file" not in chosen:
+        descriptions = descriptions_of(str(name))
+        chosen |= {"captions.file": _DESCRIPTIONS} if descriptions else {}
+    if not preset:
+        preset = _fitting_preset(chosen, on_sample)
+        if preset == "fast" and chosen.get("captions.file"):  # They cost nothing more.
+            values["model.context"] = ["captions"]
     changes = preset_values(preset, relations=is_about_relations(chosen, posts))
     values |= with_caption_file(changes, chosen) | chosen
     edited_params(TEMPLATE / "params.yaml", values)  # Checks the values that are read next.
@@ -82,7 +92,8 @@ def init_project(
     if "model.encoder" not in chosen and encoder in _MULTILINGUAL and _is_not_latin(posts):
         encoder = values["model.encoder"] = _MULTILINGUAL[encoder]
         log.info("The posts are not in the Latin script, so the encoder is %s.", encoder)
-    check_encoder(encoder, folder)
+    if not chosen.get("train.start_from"):
+        check_encoder(encoder, folder)
     if not on_sample and "train.epochs" not in chosen:
         enough = _enough_epochs(len(posts), (shipped_values() | values)["train.batch_size"])
         values["train.epochs"] = max(values.get("train.epochs", _FEWEST_EPOCHS), enough)
@@ -95,13 +106,18 @@ def init_project(
     for name, lines in _APPENDED.items():
         with (folder / name).open("a", encoding="utf-8") as file:
             file.write("\n" * bool(file.tell()) + lines)
+    if descriptions:
+        (folder / _DESCRIPTIONS).write_text(descriptions, encoding="utf-8")
     if on_sample:
         shutil.copytree(TEMPLATE / "sample", folder / "sample", copy_function=shutil.copyfile)
     _commit(folder, ["params.yaml", "dvc.yaml", ".dvc/config", *_APPENDED, *["sample"] * on_sample])
     log.info("Made %s with the preset %s. Run `dvc repro` there.", folder, values["preset"])
 
 
-def _reference(path: Path, folder: Path) -> str:
+def _reference(path: Path | list[Path], folder: Path) -> Any:
+    if isinstance(path, list):
+        references = [_reference(one, folder) for one in path]
+        return references if len(references) > 1 else references[0]
     if not path.exists():
         raise SidelightError(f"{path} does not exist. Check the path.")
     return portable_path(path, folder)
@@ -113,9 +129,13 @@ def _is_not_latin(posts: Sequence[Post]) -> bool:
 
 
 def _fitting_preset(chosen: Mapping[str, Any], on_sample: bool) -> str:
-    if on_sample or chosen.get("corpus.images") or str(chosen.get("corpus.name")).startswith("tw"):
+    if on_sample:
         return "both"
-    return "vdain" if chosen.get("captions.file") else "text"
+    benchmark = BENCHMARKS.get(str(chosen.get("corpus.name")))
+    downloads = benchmark and benchmark.pictures and not benchmark.descriptions
+    if chosen.get("corpus.images") or downloads:
+        return "fast"
+    return "context" if chosen.get("captions.file") else "text"
 
 
 def _enough_epochs(posts: int, batch_size: int) -> int:

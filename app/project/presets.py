@@ -14,7 +14,7 @@ from ...corpus.errors import SidelightError
 from ...corpus.labelled import read_labelled
 from ...corpus.post import Post
 from ...corpus.readers import Reading
-from ...corpus.settings import CorpusSettings
+from ...corpus.settings import CorpusSettings, listed
 from ...stages.params import Params, check_params, keys, load_params
 from ...stages.yaml_files import read_yaml, yaml_text
 
@@ -48,16 +48,15 @@ def shipped_values() -> dict[str, Any]:
 
 
 def corpus_posts(values: Mapping[str, Any], folder: Path, split: str = "train") -> list[Post]:
-    """The labelled posts. Empty where the split has no file, or none on this machine yet."""
-    name = Path(str(values.get(f"corpus.{split}"))).expanduser()
-    file = Path(os.path.normpath(folder.resolve() / name))  # The folder may not exist yet.
-    if not file.is_file():
-        return []
+    """The labelled posts of those of the split's files that are on this machine."""
+    names = (Path(str(name)).expanduser() for name in listed(values.get(f"corpus.{split}")))
+    # The folder may not exist yet.
+    files = [Path(os.path.normpath(folder.resolve() / name)) for name in names]
     tags, encoding = values.get("corpus.tags"), values.get("corpus.encoding")
     reading = Reading(
         tags=tags if isinstance(tags, list) else None, encoding=encoding and str(encoding)
     )
-    return read_labelled(file, reading)
+    return [post for file in files if file.is_file() for post in read_labelled(file, reading)]
 
 
 def is_about_relations(values: Mapping[str, Any], posts: Sequence[Post]) -> bool:

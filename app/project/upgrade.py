@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from ...corpus.atomic import replacing, write_text
 from ...corpus.plugins import import_class
+from ...models.settings import WHEN_ABSENT
 from ...stages import layout
 from ...stages.needs import needed_stages
 from ...stages.params import VERSION, check_params
@@ -56,6 +57,7 @@ def _upgraded_params(version: object) -> str:
     if stored.get("preset") in list_presets():  # So that a paper's preset stays as published.
         preset = preset_values(stored["preset"])
         changes = {key: preset.get(key, default) for key, default in changes.items()}
+    changes |= {f"model.{k}": v for k, v in WHEN_ABSENT.items() if f"model.{k}" in changes}
     if _fusion_reads_every_stage(stored):  # A new stage would read the pictures again.
         changes |= {key: "none" for key in changes if key.endswith(".backend")}
     if version != 1:

@@ -12,6 +12,8 @@ from ..errors import SidelightError
 from ..post import optional, required
 from .reading import Reading
 
+# The copies of its pictures that `sidelight pick` puts into a task.
+PREVIEWS = "picture_previews"
 _ONLY_IN_JSON_MIN = {"annotation_id", "annotator"}
 _TEXT_FILE = re.compile(r"/data/(upload|local-files)/.*|\w+://\S+\.txt(\?\S*)?")
 
@@ -26,6 +28,7 @@ def matches(task: Any) -> bool:
 
 def as_native(task: Any, reading: Reading) -> dict[str, Any] | None:
     fields = ({"id": task["id"]} if "id" in task else {}) | reading.renamed(task["data"])
+    fields.pop(PREVIEWS, None)
     if _TEXT_FILE.fullmatch(text := required(fields, "text", str)):
         raise SidelightError(
             f"the export holds a file's path, {text!r:.60}, in place of its text. Put each file's "

@@ -30,10 +30,10 @@ class Reading:
             ) from None
 
     def text_key(self, keys: Sequence[str]) -> str | None:
-        return _find(keys, [self.text_column or "text"])
+        return find_key(keys, [self.text_column or "text"])
 
     def image_key(self, keys: Sequence[str]) -> str | None:
-        return _find(keys, [self.image_column] if self.image_column else _PICTURE_KEYS)
+        return find_key(keys, [self.image_column] if self.image_column else _PICTURE_KEYS)
 
     def renamed(self, row: Any) -> dict[str, Any]:
         """The row with its text under `text` and its picture under `image`."""
@@ -66,7 +66,7 @@ def _is_names(value: Any) -> bool:
     return bool(names) and all(type(name) in (str, int) for name in names)
 
 
-def _find(keys: Sequence[str], wanted: Sequence[str]) -> str | None:
+def find_key(keys: Sequence[str], wanted: Sequence[str]) -> str | None:
     loosely = {key.strip().casefold(): key for key in reversed(keys)}
     for name in wanted:
         if found := name if name in keys else loosely.get(name.strip().casefold()):

@@ -72,6 +72,6 @@ def _post(header: list[str], row: Sequence[Any], reading: Reading) -> Post:
         )
     fields = reading.renamed(dict(zip_longest(header, row[: len(header)], fillvalue="")))
     text, identifier, image = (str(fields.pop(key, "")) for key in ("text", "id", "image"))
-    for taken in {"entities", "relations"} & fields.keys():
+    for taken in {"entities", "relations", "labelled_types"} & fields.keys():
         fields[f"original_{taken}"] = fields.pop(taken)
     return Post(text, id=identifier or None, image=split_names(image), extra=fields)

@@ -1,11 +1,11 @@
 """Small JPEG copies of the pictures."""
 
-import io
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from ...corpus.pictures import small_jpeg
 from ..declaration import Feature
 from ..record import Extract, ImageInput, Record
 
@@ -20,10 +20,6 @@ class Thumbnails(Feature):
 
     def load(self, weights: None, device: None) -> Extract:
         def thumbnail(picture: ImageInput) -> Record:
-            small, jpeg = picture.image.copy(), io.BytesIO()
-            small.thumbnail((self.size, self.size))
-            small.info.clear()  # A shared report must not carry a comment or a location.
-            small.save(jpeg, "JPEG", quality=75)
-            return {"jpeg": np.frombuffer(jpeg.getvalue(), np.uint8)}
+            return {"jpeg": np.frombuffer(small_jpeg(picture.image, self.size), np.uint8)}
 
         return lambda pictures: list(map(thumbnail, pictures))

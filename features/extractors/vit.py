@@ -17,7 +17,7 @@ class Vit(Feature):
     inputs: ClassVar = {"vit": Input("layers")}
 
     backend: Literal["transformers", "none"] = "transformers"
-    model: str = "google/vit-base-patch16-224"
+    model: str = "google/siglip-base-patch16-224"
     precision: Precision = "int8"
 
     def load(self, weights: Any, device: Any) -> Extract:

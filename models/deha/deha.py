@@ -17,7 +17,7 @@ from ..shapes import Widths
 from .expansion import NoExpansion, WordExpansion
 from .global_contrast import PlainContrast, Sagc
 from .local_contrast import LevelGate, LocalContrast, LocalMatch, OnlyLevel
-from .merge import ConcatenatedMerge, GatedMerge
+from .merge import ConcatenatedMerge, GatedMerge, ResidualMerge
 from .projection import BankProjection, RunningCentre
 from .pyramid import LEVELS, Level, Pyramid
 
@@ -35,7 +35,8 @@ class Deha(Fusion):
         single = settings.local_contrast == "single_scale"
         levels = [n for n in LEVELS if getattr(widths, n) and not (single and n == "regions")]
         self.expansion = WordExpansion(width) if widths.words else NoExpansion()
-        self.pyramid = Pyramid(width, {name: getattr(widths, name) for name in levels})
+        scene = "embedding" if settings.scene == "embedding" else "scene"
+        self.pyramid = Pyramid(width, widths, {name: name for name in levels} | {"scene": scene})
         self.to_bank = BankProjection(width, widths.scene)
         self.original_centre, self.expanded_centre = RunningCentre(width), RunningCentre(width)
         self.global_contrast = {
@@ -54,7 +55,8 @@ class Deha(Fusion):
             relaxation=settings.relaxation,
             temperature=settings.temperature,
         )
-        self.merge = GatedMerge(width) if settings.merge == "gated" else ConcatenatedMerge(width)
+        merges = {"residual": ResidualMerge, "gated": GatedMerge, "concatenate": ConcatenatedMerge}
+        self.merge = merges[settings.merge](width)
         self.global_weight = settings.global_weight
         self.local_weight = 0.0 if settings.local_contrast == "none" else settings.local_weight
         self.bonus_weight = 1.0 if settings.crf == "visual" else 0.0

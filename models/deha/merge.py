@@ -43,7 +43,20 @@ class GatedMerge(nn.Module):
         mixes = [level.mix(part) for level, part in zip(levels, parts, strict=True)]
         crossed = self.value(torch.stack(mixes).sum(dim=0))  # eq. 12
         gate = self.gate(torch.cat([crossed, words], dim=-1)).sigmoid()
+        return self.join(words, crossed, gate, levels[0])
+
+    def join(self, words: Tensor, crossed: Tensor, gate: Tensor, scene: Level) -> Tensor:
         return gate * crossed + (1 - gate) * words  # eq. 13
+
+
+class ResidualMerge(GatedMerge):
+    """Departs from eq. 13: the picture is added to the word, so letting it in costs no text.
+
+    The scene also goes past the attention, which soon looks at the grid alone.
+    """
+
+    def join(self, words: Tensor, crossed: Tensor, gate: Tensor, scene: Level) -> Tensor:
+        return words + gate * (crossed + scene.mean[:, None])
 
 
 class ConcatenatedMerge(nn.Module):

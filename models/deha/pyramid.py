@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..inputs import Pictures
+from ..shapes import Widths
 
 LEVELS = ("scene", "regions", "grid")
 
@@ -69,17 +70,21 @@ class NarrowLevel(Level):
 
 
 class Pyramid(nn.Module):
-    def __init__(self, width: int, channels: dict[str, int]) -> None:
-        """`channels` gives the cached width of each level to use. The scene comes first."""
+    def __init__(self, width: int, widths: Widths, inputs: dict[str, str]) -> None:
+        """`inputs` names the input of each level to use. The scene comes first."""
         super().__init__()
+        self.inputs = inputs
         self.widen = nn.ModuleDict(
-            {name: nn.Linear(size, width, bias=False) for name, size in channels.items()}
+            {
+                level: nn.Linear(getattr(widths, name), width, bias=False)
+                for level, name in inputs.items()
+            }
         )
 
     def forward(self, pictures: Pictures) -> dict[str, Level]:
         levels = {}
-        for name in self.widen:
-            feature, widen = getattr(pictures, name), self.get_parameter(f"widen.{name}.weight")
+        for name, source in self.inputs.items():
+            feature, widen = getattr(pictures, source), self.get_parameter(f"widen.{name}.weight")
             if name == "grid" and widen.shape[1] < widen.shape[0]:
                 levels[name] = NarrowLevel(feature.values, feature.mask, widen)
             else:

@@ -6,6 +6,8 @@ span probabilities, which pytorch-crf lacks; and so is decoding, which it does p
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 import torch
@@ -16,9 +18,22 @@ from ...corpus.tags import Span, tags_to_spans
 from ..masks import ABSENT
 
 
+def continues(before: str, tag: str) -> bool:
+    """Whether `tag` goes on with the entity of `before`, in BIO, BIOES or BILOU."""
+    return tag[0] in "IEL" and before[0] in "BI" and before[2:] == tag[2:]
+
+
 def may_follow(before: str, tag: str) -> bool:
-    """In BIO. The start of a post counts as `O`."""
-    return not tag.startswith("I-") or before[2:] == tag[2:]
+    """The start of a post counts as `O`."""
+    return tag[0] not in "IEL" or continues(before, tag)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """One post's best path."""
+
+    spans: list[tuple[Span, float]]  # each with the probability of exactly that span
+    entropies: np.ndarray  # of each word's tag, in nats
 
 
 class Crf(torchcrf.CRF):
@@ -27,36 +42,55 @@ class Crf(torchcrf.CRF):
     def __init__(self, tags: Sequence[str]) -> None:
         super().__init__(len(tags), batch_first=True)
         self.tags = list(tags)
-        allowed = torch.tensor([[may_follow(before, tag) for tag in tags] for before in tags])
         # At this score a transition gets no gradient, so training never brings it back.
-        with torch.no_grad():
-            self.transitions.masked_fill_(~allowed, ABSENT)
-            self.start_transitions.masked_fill_(~allowed[self.tags.index("O")], ABSENT)
-
-    def negative_log_likelihood(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
-        """One value per post."""
-        posts, last = torch.arange(len(tags), device=tags.device), mask.sum(dim=1) - 1
-        emitted = emissions.gather(2, tags[..., None])[..., 0] * mask
-        moved = self.transitions[tags[:, :-1], tags[:, 1:]] * mask[:, 1:]
-        ends = self.start_transitions[tags[:, 0]] + self.end_transitions[tags[posts, last]]
-        forward = _path_sums(emissions, self.start_transitions, self.transitions)
-        total = (forward[posts, last] + self.end_transitions).logsumexp(dim=1)
-        return (total - (emitted.sum(dim=1) + moved.sum(dim=1) + ends)).float()
+        self.score_illegal(ABSENT)
 
     @torch.no_grad()
-    def best_spans(self, emissions: Tensor, mask: Tensor) -> list[list[tuple[Span, float]]]:
-        """The spans of each post's best path, each with the probability of exactly that span."""
+    def score_illegal(self, score: float) -> None:
+        allowed = torch.tensor([[may_follow(a, b) for b in self.tags] for a in self.tags])
+        illegal = ~allowed.to(self.transitions.device)
+        self.transitions.masked_fill_(illegal, score)
+        self.start_transitions.masked_fill_(illegal[self.tags.index("O")], score)
+
+    def negative_log_likelihood(
+        self, emissions: Tensor, tags: Tensor, mask: Tensor, unlabelled: Tensor | None = None
+    ) -> Tensor:
+        """One value per post.
+
+        `unlabelled` (B, tags) marks the tags that a post's O may stand for. The likelihood is then
+        summed over all paths that agree with the labels (Tsuboi et al. 2008).
+        """
+        posts, last = torch.arange(len(tags), device=tags.device), mask.sum(dim=1) - 1
+
+        def over_all_paths(scores: Tensor) -> Tensor:
+            forward = _path_sums(scores, self.start_transitions, self.transitions)
+            return (forward[posts, last] + self.end_transitions).logsumexp(dim=1)
+
+        if unlabelled is None:
+            emitted = emissions.gather(2, tags[..., None])[..., 0] * mask
+            moved = self.transitions[tags[:, :-1], tags[:, 1:]] * mask[:, 1:]
+            ends = self.start_transitions[tags[:, 0]] + self.end_transitions[tags[posts, last]]
+            gold = emitted.sum(dim=1) + moved.sum(dim=1) + ends
+        else:
+            agrees = tags[..., None] == torch.arange(self.num_tags, device=tags.device)
+            agrees = agrees | (agrees[..., self.tags.index("O"), None] & unlabelled[:, None])
+            gold = over_all_paths(emissions.masked_fill(~agrees, ABSENT))
+        return (over_all_paths(emissions) - gold).float()
+
+    @torch.no_grad()
+    def best_paths(self, emissions: Tensor, mask: Tensor) -> list[Decoded]:
         # Double precision: over thousands of words the sums outgrow single precision.
         parts = (emissions, self.start_transitions, self.transitions, self.end_transitions)
         emitted, first, between, last = (part.detach().cpu().double() for part in parts)
         lengths = mask.sum(dim=1).cpu()
         reverse = (lengths[:, None] - 1 - torch.arange(mask.shape[1])).clamp(min=0)
         reverse = reverse[..., None].expand_as(emitted)
-        forward = _path_sums(emitted, first, between).numpy()
-        backward = (
-            _path_sums(emitted.gather(1, reverse), last, between.T).gather(1, reverse).numpy()
+        ahead = _path_sums(emitted, first, between)
+        behind = _path_sums(emitted.gather(1, reverse), last, between.T).gather(1, reverse)
+        entropies = torch.special.entr((ahead + behind - emitted).softmax(dim=2)).sum(dim=2).numpy()
+        forward, backward, scores, start, moves, end = (
+            tensor.numpy() for tensor in (ahead, behind, emitted, first, between, last)
         )
-        scores, start, moves, end = (tensor.numpy() for tensor in (emitted, first, between, last))
         totals = np.logaddexp.reduce(backward[:, 0] + start, axis=1)
 
         def probability(post: int, path: list[int], span: Span) -> float:
@@ -67,19 +101,20 @@ class Crf(torchcrf.CRF):
             if span.end == len(path):
                 rest = end[path[-1]]
             else:
-                onward = moves[path[span.end - 1]] + backward[post, span.end]
-                onward[self.tags.index(f"I-{span.label}")] = -np.inf  # The span ends here.
-                rest = np.logaddexp.reduce(onward)
+                final = path[span.end - 1]
+                stops = [not continues(self.tags[final], tag) for tag in self.tags]
+                rest = np.logaddexp.reduce((moves[final] + backward[post, span.end])[stops])
             before = forward[post, span.start, path[span.start]]
             return min(1.0, math.exp(before + inside + rest - totals[post]))
 
-        return [
-            [
-                (span, probability(post, path, span))
-                for span in tags_to_spans([self.tags[tag] for tag in path])
-            ]
-            for post, path in enumerate(_viterbi(scores, start, moves, end, lengths.numpy()))
-        ]
+        def decoded(post: int, path: list[int]) -> Decoded:
+            spans = tags_to_spans([self.tags[tag] for tag in path])
+            scored = [(span, probability(post, path, span)) for span in spans]
+            return Decoded(scored, entropies[post, : len(path)])
+
+        return list(
+            starmap(decoded, enumerate(_viterbi(scores, start, moves, end, lengths.numpy())))
+        )
 
 
 def _viterbi(

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ...corpus.tags import Span
 from ..fusion import Fused
 from ..inputs import Targets
 from ..masks import masked_average
-from .crf import Crf
+from .crf import Crf, Decoded
 from .head import Head
 
 
@@ -28,12 +27,16 @@ class EntityHead(Head):
             return emissions
         return emissions + entity_bonus[..., None] * self.is_entity
 
+    @torch.no_grad()
+    def start_at_priors(self, counts: Tensor) -> None:
+        """Each tag starts as likely as it is frequent, with no noise for rare ones to unlearn."""
+        self.emit.weight.zero_()
+        self.emit.bias.copy_(((counts + 1) / (counts + 1).sum()).log())
+
     def loss(self, fused: Fused, mask: Tensor, targets: Targets) -> Tensor:
         emissions = self(fused.states, fused.entity_bonus)
-        return masked_average(
-            self.crf.negative_log_likelihood(emissions, targets.tags, mask), targets.tagged
-        )
+        losses = self.crf.negative_log_likelihood(emissions, targets.tags, mask, targets.unlabelled)
+        return masked_average(losses, targets.tagged)
 
-    def spans(self, fused: Fused, mask: Tensor) -> list[list[tuple[Span, float]]]:
-        """Each post's entities, with their probabilities."""
-        return self.crf.best_spans(self(fused.states, fused.entity_bonus), mask)
+    def decode(self, fused: Fused, mask: Tensor) -> list[Decoded]:
+        return self.crf.best_paths(self(fused.states, fused.entity_bonus), mask)

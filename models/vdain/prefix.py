@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ...corpus.errors import SidelightError
 from ..encoder import Prefix
@@ -14,7 +15,9 @@ from .slots import CaptionSlots, VitSlots
 
 class VdainPrefix(nn.Module):
     def __init__(self, width: int, depth: int, widths: Widths, settings: VdainSettings) -> None:
+        """`depth` counts the encoder's layers, of which the top `settings.depth` get a prefix."""
         super().__init__()
+        self.depth = depth = depth if settings.depth == "all" else min(depth, settings.depth)
         self.slots = nn.ModuleDict()
         if widths.vit and widths.vit_layers:
             layers = _chosen_layers(settings, widths.vit_layers)
@@ -43,6 +46,8 @@ class VdainPrefix(nn.Module):
     def forward(self, pictures: Pictures) -> Prefix:
         slots: list[Masked] = [part(pictures) for part in self.slots.values()]
         joined = torch.cat([slot.values for slot in slots], dim=1)  # eq. 11: (B, slots, L, d)
+        if self.decoupled:  # With Adam, V′ grows as fast as its inputs are large.
+            joined = F.rms_norm(joined, joined.shape[-1:], eps=1e-6)
         layers = torch.einsum("bsld,lde->lbse", joined, self.project).unbind()  # eq. 13
         keys, values = zip(*(layer.chunk(2, dim=-1) for layer in layers), strict=True)
         return Prefix(keys, values, torch.cat([slot.mask for slot in slots], dim=1), self.decoupled)

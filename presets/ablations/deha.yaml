@@ -4,7 +4,6 @@ base:
   model.fusion: deha
   model.deha.global_contrast: sagc
   model.deha.local_contrast: multi_scale
-  model.deha.merge: gated
   model.deha.crf: visual
 rows:
   DEHA: {}

@@ -62,10 +62,10 @@ def test_a_presets_epochs_rise_for_a_small_corpus_and_a_users_do_not(tmp_path):
 def test_the_default_preset_uses_what_is_given(tmp_path):
     train = ["--train", SAMPLE / "train.jsonl"]
     assert init(tmp_path / "a", *train).preset == "text"
-    assert init(tmp_path / "b", *train, "--images", SAMPLE / "pictures").preset == "both"
+    assert init(tmp_path / "b", *train, "--images", SAMPLE / "pictures").preset == "fast"
     captioned = init(tmp_path / "c", *train, "--captions", SAMPLE / "README.md")
     assert (captioned.preset, captioned.captions.backend, captioned.corpus.dev) == (
-        "vdain",
+        "context",
         "file",
         None,
     )
@@ -77,7 +77,7 @@ def test_the_default_preset_uses_what_is_given(tmp_path):
         (["--preset", "quick"], "There is no preset quick. Use one of best, both"),
         (["--set", "train.epoch=1"], "Did you mean train.epochs?"),
         (["--set", "train.epochs"], "--set takes KEY=VALUE"),
-        (["--train", "a", "--train", "b"], "--train is given 2 times"),
+        (["--images", "a", "--images", "b"], "--images is given 2 times"),
         (["--set", "train.seed=1", "--set", "train.seed=2"], "gives train.seed two values"),
         (["--train", "gone"], "gone does not exist"),
         (["--images", SAMPLE], "need --train"),

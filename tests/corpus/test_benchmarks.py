@@ -7,13 +7,22 @@ from urllib.parse import unquote
 
 import pytest
 
+from sidelight.app.project.init import init_project
 from sidelight.corpus import download
-from sidelight.corpus.benchmarks import BENCHMARKS, locate
+from sidelight.corpus.benchmarks import descriptions_of, locate
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.hashing import hash_file
+from sidelight.corpus.readers import read_posts
+from sidelight.corpus.recipes import BENCHMARKS
 from sidelight.corpus.settings import CorpusSettings
+from sidelight.stages.params import load_params
 
 TEXT = b"IMGID:1\nAnn\tB-PER\n\nIMGID:2\nBo\tB-PER\n\n" * 2000
+TABLE = (
+    b"id\timages\tcategory\ttexts\tattribute_names\tattribute_values\n"
+    b'1\t1.jpg\tShoes\t"[Title] A 3"" heel"\tHeel Height\tMid Heel\n'
+)
+DESCRIPTIONS = b"imgid:1###A dog.\n\nIt runs.\nimgid:2###\n"
 
 
 class Source(BaseHTTPRequestHandler):
@@ -44,12 +53,16 @@ class Source(BaseHTTPRequestHandler):
 def source(monkeypatch, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Source)
     server.asked, server.faults, server.files = [], {}, {"1.jpg": b"picture"}
-    for name, benchmark in BENCHMARKS.items():
-        splits = {
-            s: (file, hashlib.sha256(TEXT).hexdigest()) for s, (file, _) in benchmark.splits.items()
-        }
-        monkeypatch.setitem(BENCHMARKS, name, replace(benchmark, splits=splits))
-        server.files |= {file: TEXT for file, _ in splits.values()}
+
+    def served(source, content):
+        server.files |= dict.fromkeys(source.files, content)
+        checksum = hashlib.sha256(content).hexdigest()
+        return replace(source, files=dict.fromkeys(source.files, checksum))
+
+    for name, real in BENCHMARKS.items():
+        texts = served(real.texts, TABLE if real.tables else TEXT)
+        descriptions = real.descriptions and served(real.descriptions, DESCRIPTIONS)
+        monkeypatch.setitem(BENCHMARKS, name, replace(real, texts=texts, descriptions=descriptions))
     monkeypatch.setenv("SIDELIGHT_MIRROR", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path))
     monkeypatch.setattr(download, "FIRST_PAUSE", 0)
@@ -107,8 +120,31 @@ def test_mnre_says_where_its_pictures_come_from_and_go(source, tmp_path):
 
 def test_the_checksums_are_those_of_the_real_files(shared_data):
     for name, benchmark in BENCHMARKS.items():
-        for file, checksum in benchmark.splits.values():
-            assert hash_file(shared_data / name / file) == checksum
+        for file, checksum in benchmark.texts.files.items():
+            assert benchmark.tables or hash_file(shared_data / name / file) == checksum
+
+
+def test_the_products_tables_become_posts_with_their_photographs(source):
+    corpus = locate(CorpusSettings(name="products"), pictures=True)
+    post = read_posts(Path(corpus.train))[0]
+    assert post.text == 'Heel Height: A 3" heel'
+    assert [(e.text, e.label) for e in post.entities] == [("Heel Height", "Mid Heel")]
+    assert (Path(corpus.images) / post.image).read_bytes() == b"picture"
+    assert corpus.dev is corpus.test is None
+
+
+def test_the_fine_types_take_each_picture_from_whichever_source_has_it(source):
+    source.faults["1.jpg"] = [404]
+    corpus = locate(CorpusSettings(name="twitter_fine"), pictures=True)
+    assert (Path(corpus.images) / "1.jpg").exists()
+
+
+def test_a_project_on_the_fine_types_reads_their_descriptions(source, tmp_path):
+    init_project(tmp_path / "p", overrides={"corpus.name": "twitter_fine"})
+    params = load_params(tmp_path / "p/params.yaml")
+    assert (params.model.context, params.captions.backend) == (["captions"], "file")
+    assert (tmp_path / "p" / params.captions.file).read_text() == "1.jpg\tA dog. It runs.\n"
+    assert descriptions_of("mnre") is None
 
 
 @pytest.mark.parametrize(

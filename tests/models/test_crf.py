@@ -39,7 +39,8 @@ def test_likelihood_best_path_and_span_scores_match_brute_force(seed, visual):
     bonus = torch.randn(3, 4) if visual else None
     emissions = head(states, bonus)
     losses = head.crf.negative_log_likelihood(emissions, GOLD, MASK)
-    for post, found in enumerate(head.crf.best_spans(emissions, MASK)):
+    for post, decoded in enumerate(head.crf.best_paths(emissions, MASK)):
+        found = decoded.spans
         length = int(MASK[post].sum())
         scores = path_scores(
             head.crf, head.emit(states)[post, :length], bonus[post] if visual else None
@@ -53,6 +54,39 @@ def test_likelihood_best_path_and_span_scores_match_brute_force(seed, visual):
         for span, probability in found:
             expected = sum(math.exp(scores[path]) for path in scores if span in spans[path]) / total
             assert probability == pytest.approx(expected, abs=1e-5)
+        for word, entropy in enumerate(decoded.entropies):
+            marginals = [
+                sum(math.exp(scores[path]) for path in scores if path[word] == tag) / total
+                for tag in range(len(TAGS))
+            ]
+            assert entropy == pytest.approx(-sum(p * math.log(p) for p in marginals if p), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_partial_likelihood_sums_over_the_paths_that_agree(seed):
+    torch.manual_seed(seed)
+    crf, emissions = Crf(TAGS), 2 * torch.randn(3, 4, 5)
+    gold = torch.tensor([[1, 2, 0, 0], [0, 0, 0, 0], [0, 3, 0, 0]])
+    unlabelled = torch.tensor([[0, 0, 0, 1, 1], [0, 1, 1, 1, 1], [0] * 5]).bool()
+    for post, loss in enumerate(crf.negative_log_likelihood(emissions, gold, MASK, unlabelled)):
+        scores = path_scores(crf, emissions[post, MASK[post]])
+        agreeing = [
+            score
+            for path, score in scores.items()
+            if all(
+                tag == given or (given == 0 and unlabelled[post, tag])
+                for tag, given in zip(path, gold[post], strict=False)
+            )
+        ]
+        expected = sum(map(math.exp, scores.values())) / sum(map(math.exp, agreeing))
+        assert loss.item() == pytest.approx(math.log(expected), abs=1e-4)
+
+
+def test_a_new_head_starts_with_each_tag_as_likely_as_it_is_frequent():
+    head = EntityHead(6, TAGS)
+    head.start_at_priors(torch.tensor([89, 3, 0, 2, 1]))
+    expected = torch.tensor([0.9, 0.04, 0.01, 0.03, 0.02])
+    torch.testing.assert_close(head(torch.randn(1, 1, 6)).softmax(-1)[0, 0], expected)
 
 
 def test_likelihood_matches_pytorch_crf():
@@ -103,6 +137,6 @@ def test_many_labels_and_learnt_transitions_give_pytorch_crfs_loss_gradient_and_
     )
     torch.testing.assert_close(found, expected, check_dtype=False, atol=1e-5, rtol=1e-5)
     paths = theirs.decode(emissions.double(), mask)
-    assert [[span for span, _ in spans] for spans in ours.best_spans(emissions, mask)] == [
+    assert [[span for span, _ in path.spans] for path in ours.best_paths(emissions, mask)] == [
         tags_to_spans([tags[tag] for tag in path]) for path in paths
     ]

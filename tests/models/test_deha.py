@@ -33,7 +33,7 @@ def expand(deha, c, e):
 
 
 def wide_pyramid(deha, pictures, post):
-    features = {name: getattr(pictures, name) for name in deha.pyramid.widen}
+    features = {level: getattr(pictures, name) for level, name in deha.pyramid.inputs.items()}
     return {
         name: [deha.pyramid.widen[name](v) for v in item.values[post][item.mask[post]]]
         for name, item in features.items()
@@ -76,6 +76,8 @@ def one_word(deha, settings, c, t, pyramid, scene):
         )  # eq. 12
         g = torch.sigmoid(deha.merge.gate(torch.cat([crossed, c])))
         fused = g * crossed + (1 - g) * c  # eq. 13
+        if settings.merge == "residual":
+            fused = c + g * (crossed + sum(pyramid["scene"]) / scenes)
     return fused, s_global + s_local, -(above / below).log()  # eq. 14's term, eq. 11
 
 
@@ -126,6 +128,7 @@ def random_inputs():
     "changes",
     [
         {},
+        {"scene": "resnet", "merge": "gated"},
         {"global_contrast": "plain"},
         {"local_contrast": "single_scale"},
         {"merge": "concatenate"},

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -47,7 +49,7 @@ def test_attention_is_equation_14_or_a_softmax_each(decoupled):
     (pack,) = batch_of(PIECES).packs
     prefix = random_prefix(torch.tensor([[True, False], [False, False], [True, True]]), decoupled)
     query, key, value = torch.randn(3, 1, 2, len(pack.ids), 16)
-    layer = type("Layer", (), {"layer_idx": 1})
+    layer = SimpleNamespace(layer_idx=1, config=SimpleNamespace(num_hidden_layers=2))
     attended, _ = packed_attention(layer, query, key, value, None, pack=pack, prefix=prefix)
     for post, item in enumerate([slice(0, 8), slice(8, 11), slice(11, 15)]):
         for head, part in enumerate([slice(0, 16), slice(16, 32)]):

@@ -168,8 +168,28 @@ def test_pair_classes_unfold_into_directions():
 
 
 def test_centring_counts_only_what_is_present():
-    centring, pictures = Centring(WIDTHS), TABLE.batch(KEYS)
+    centring, pictures = Centring(WIDTHS, 0.0), TABLE.batch(KEYS)
     centring.fit([TABLE.batch(KEYS[:1]), TABLE.batch([()]), TABLE.batch(KEYS[1:])])
     torch.testing.assert_close(centring.vit, pictures.vit.values[pictures.vit.mask].mean(dim=0))
     regions = centring(pictures).regions
     torch.testing.assert_close(regions.values.square().mean(dim=-1), regions.mask.float())
+
+
+def test_a_model_that_lacks_a_key_means_what_the_papers_do(tmp_path):
+    papers = {
+        "feature_dropout": 0.0,
+        "deha": {"scene": "resnet", "merge": "gated"},
+        "vdain": {"attention": "joint", "depth": "all", "gate_start": "even"},
+    }
+    model = make_model(**papers)
+    model.save(tmp_path)
+    description = json.loads((tmp_path / "model.json").read_bytes())
+    stored = description["network"]["settings"]
+    del stored["feature_dropout"], stored["deha"]["scene"]
+    for key in papers["vdain"]:
+        del stored["vdain"][key]
+    (tmp_path / "model.json").write_text(json.dumps(description))
+    loaded = Model.load(tmp_path, CPU).network.settings
+    assert loaded.model_dump(exclude={"encoder"}) == model.network.settings.model_dump(
+        exclude={"encoder"}
+    )

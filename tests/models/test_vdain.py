@@ -50,7 +50,7 @@ def caption_slot(part, settings, tokens, layer):
     "changes",
     [
         {},
-        {"gate_start": "last"},
+        {"attention": "joint", "gate_start": "even"},
         {"captions": "none"},
         {"captions": "picture"},
         {"mixing": "direct"},
@@ -63,8 +63,9 @@ def caption_slot(part, settings, tokens, layer):
 @torch.no_grad()
 def test_the_prefix_is_its_equations(changes):
     torch.manual_seed(0)
-    settings = VdainSettings(**changes)
+    settings = VdainSettings(depth="all", **changes)
     module = VdainPrefix(32, DEPTH, WIDTHS, settings)
+    torch.nn.init.normal_(module.project, std=0.02)
     prefix = module(TABLE.batch(KEYS))
     assert not prefix.mask[KEYS.index(())].any()
     count = {"all": None, "picture": 1, "none": 0}[settings.captions]
@@ -82,6 +83,8 @@ def test_the_prefix_is_its_equations(changes):
                 caption_slot(module.slots["captions"], settings, tokens, layer)
                 for tokens in captions
             ]  # eq. 11
+            if settings.attention == "decoupled":
+                slots = [slot / (slot.square().mean() + 1e-6).sqrt() for slot in slots]
             for found, weights in zip(
                 (prefix.keys, prefix.values), module.project[layer].chunk(2, dim=1), strict=True
             ):
@@ -111,9 +114,20 @@ def test_the_gate_starts_on_the_last_layer_or_evenly(start, share):
 
 @torch.no_grad()
 def test_a_decoupled_prefix_starts_by_changing_nothing_and_learns():
-    model = make_model(fusion="none", vdain={"attention": "decoupled"})
+    model = make_model(fusion="none", untrained=True)
     inputs, blind = training_inputs(model), training_inputs(model, keys=[()] * len(KEYS))
     torch.testing.assert_close(model.network(inputs[0]).states, model.network(blind[0]).states)
     with torch.enable_grad():
         sum(model.network.losses(*inputs).parts.values()).backward()
     assert model.network.prefix.project.grad.any()
+
+
+@pytest.mark.parametrize(("depth", "reached"), [(1, [False, True]), ("all", [True, True])])
+@torch.no_grad()
+def test_the_prefix_enters_the_top_layers_only(depth, reached):
+    model, outputs = make_model(fusion="none", vdain={"depth": depth}), []
+    for layer in model.network.encoder.transformer.encoder.layer:
+        layer.register_forward_hook(lambda *call: outputs.append(call[2]))
+    for keys in (KEYS, [()] * len(KEYS)):
+        model.network(training_inputs(model, keys=keys)[0])
+    assert [not torch.equal(outputs[n], outputs[n + 2]) for n in (0, 1)] == reached

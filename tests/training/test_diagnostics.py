@@ -10,7 +10,7 @@ from tests.networks import KEYS, POSTS, TABLE, make_model
 
 
 def test_a_prefix_with_the_tokens_own_keys_gets_its_share_by_number():
-    model = make_model(fusion="none")
+    model = make_model(fusion="none", vdain={"attention": "joint"})
     for layer in model.network.encoder.transformer.encoder.layer:
         torch.nn.init.zeros_(layer.attention.self.query.weight)  # Attention is then uniform.
         torch.nn.init.zeros_(layer.attention.self.query.bias)

@@ -22,6 +22,7 @@ def test_two_workers_train_what_one_does(trained, tiny, tmp_path):
     one = shutil.copytree(trained("both"), tmp_path / "one")
     # Odd batches, so that one worker's share is filled up.
     changes = {"train__epochs": 1, "train__batch_size": 29, "train__device": "cpu"}
+    changes |= {"model__feature_dropout": 0.0}
     set_params(
         one, model__encoder=str(encoder), model__dropout=0.0, train__adversarial=0.1, **changes
     )

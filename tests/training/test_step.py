@@ -101,6 +101,38 @@ def test_an_adversarial_step_adds_the_gradient_of_a_harder_batch_and_leaves_no_p
     assert torch.equal(trainer.rows.rows, before)
 
 
+@pytest.mark.parametrize("context", [[], ["captions"]])
+def test_cached_states_train_as_frozen_layers_do_and_are_computed_once(context):
+    plain, cached = (
+        trainer_of(without_dropout(vdain={"depth": 1}, context=context), frozen_layers=1)
+        for _ in range(2)
+    )
+    plain.model.network.encoder.frozen = None
+    cached.cache_frozen_states()
+    lowest, top = cached.model.network.encoder.transformer.encoder.layer
+    before, calls = [layer.output.dense.weight.clone() for layer in (lowest, top)], []
+    lowest.register_forward_hook(lambda *_: calls.append(1))
+    cached.model.network.train()
+    batches = [slice(6), slice(3), slice(2, 5)]
+    assert losses(cached, batches) == pytest.approx(losses(plain, batches), rel=1e-4)
+    assert not calls
+    assert torch.equal(lowest.output.dense.weight, before[0])
+    assert not torch.equal(top.output.dense.weight, before[1])
+
+
+def test_over_frozen_layers_the_adversarial_pass_has_a_higher_loss():
+    trainer = trainer_of(without_dropout(prefix="none"), frozen_layers=1, adversarial=1.0)
+    seen = []
+    trainer.step.objective.register_forward_hook(lambda *call: seen.append(call[2]["train/loss"]))
+    losses(trainer, [slice(6)] * 2)
+    assert seen[1] > seen[0] and seen[3] > seen[2]
+
+
+def test_a_layer_must_be_left_to_learn():
+    with pytest.raises(SidelightError, match="leaves none of the encoder's 2 to learn"):
+        trainer_of(make_model(), frozen_layers=2)
+
+
 def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
     def dropped(seed):
         torch.manual_seed(seed)

@@ -1,5 +1,6 @@
 """Picture files to upright RGB pictures."""
 
+import base64
 import io
 import os
 import warnings
@@ -75,6 +76,14 @@ def small_jpeg(picture: Image.Image, longest_side: int) -> bytes:
     small.info.clear()  # What is shared must not carry a comment or a location.
     small.save(jpeg, "JPEG", quality=75)
     return jpeg.getvalue()
+
+
+def data_url(jpeg: bytes | memoryview) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+def preview_url(picture: Image.Image) -> str:
+    return data_url(small_jpeg(picture, 640))
 
 
 def check_folder(folder: Path | None) -> None:

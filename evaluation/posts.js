@@ -1,5 +1,10 @@
 // Draws a post. Users' text only ever goes into text nodes.
 
+const MOST_RELATIONS = 200;
+const BOX_HUES = [30, 200, 330, 130, 270, 55, 0, 170];
+
+const byId = (id) => document.getElementById(id);
+
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
@@ -7,17 +12,27 @@ function element(tag, className, ...children) {
   return node;
 }
 
-const hues = new Map();
+// From its name alone, so that a label has one colour on every page and visit.
+function hueOf(label) {
+  const hash = Array.from(label ?? "").reduce((sum, c) => (31 * sum + c.codePointAt(0)) % 99991, 0);
+  return Math.round(hash * 137.5) % 360;
+}
 
 function mark(text, label, note) {
-  if (!hues.has(label)) hues.set(label, (hues.size * 137.5 + 205) % 360);
   const node = element("mark", "", text, ...(note ? [element("small", "", note)] : []));
-  node.style.setProperty("--hue", hues.get(label));
+  node.style.setProperty("--hue", hueOf(label));
   return node;
 }
 
-function withScore(item) {
-  return [item.label, item.score?.toFixed(2)].filter(Boolean).join(" ");
+// In the report, `outcome` is right, wrong or missed.
+function noteOf(item) {
+  const sign = { right: "✓", wrong: "✗", missed: "✗ missed" }[item.outcome];
+  return [item.label, item.score?.toFixed(2), sign].filter(Boolean).join(" ");
+}
+
+function withOutcome(node, item) {
+  if (item.outcome) node.classList.add(item.outcome);
+  return node;
 }
 
 function drawPost(post) {
@@ -29,53 +44,65 @@ function drawPost(post) {
   let done = 0;
   for (const entity of [...post.entities].sort((a, b) => a.start - b.start || b.end - a.end)) {
     if (entity.start < done) continue;
-    const marked = mark(slice(entity.start, entity.end), entity.label, withScore(entity));
-    text.append(slice(done, entity.start), marked);
+    const marked = mark(slice(entity.start, entity.end), entity.label, noteOf(entity));
+    text.append(slice(done, entity.start), withOutcome(marked, entity));
     done = entity.end;
   }
   text.append(slice(done));
-  const end = (index) => {
-    const entity = post.entities[index];
-    return mark(slice(entity.start, entity.end), entity.label);
-  };
-  const arrows = post.relations
-    .filter((relation) => relation.label !== "None")
-    .map((relation) => {
-      const arrow = element("span", "arrow", withScore(relation));
-      return element("div", "relation", end(relation.head), arrow, end(relation.tail));
-    });
-  return element("div", "", text, ...arrows);
+  const names = post.entities.map((entity) => [slice(entity.start, entity.end), entity.label]);
+  return element("div", "", text, ...drawRelations(post.relations, names));
 }
 
-function overlay(className, edges, label) {
+// Relations that read the same share a row, which has the highest of their scores.
+function drawRelations(relations, names) {
+  const groups = Map.groupBy(
+    relations.filter((relation) => relation.label !== "None"),
+    (r) => JSON.stringify([names[r.head], r.label, names[r.tail], r.outcome]),
+  );
+  const rows = [...groups.values()].slice(0, MOST_RELATIONS).map((group) => {
+    const best = group.reduce((one, other) => (other.score > one.score ? other : one));
+    const arrow = withOutcome(element("span", "arrow", noteOf(best)), best);
+    const times = group.length > 1 ? [element("span", "quiet", `× ${group.length}`)] : [];
+    return element("div", "relation", mark(...names[best.head]), arrow, mark(...names[best.tail]), ...times);
+  });
+  const more = groups.size - rows.length;
+  return more ? [...rows, element("p", "quiet", `And ${more} more relations.`)] : rows;
+}
+
+// Boxes often share a corner, so their labels stand in a legend. Pointing at one picks its box out.
+function drawBox({ kind, edges, label, score = 1 }, index) {
   const [left, top, right, bottom] = edges.map((edge) => 100 * edge);
-  const node = element("div", className, element("span", "", label));
-  node.title = label;
-  node.style.cssText = `left:${left}%;top:${top}%;width:${right - left}%;height:${bottom - top}%`;
-  return node;
+  const [box, swatch] = [element("div", kind), element("i", `swatch ${kind}-swatch`)];
+  box.style.cssText = `left:${left}%;top:${top}%;width:${right - left}%;height:${bottom - top}%`;
+  for (const node of [box, swatch]) {
+    node.style.setProperty("--hue", BOX_HUES[index % BOX_HUES.length]);
+    node.style.setProperty("--score", score);
+  }
+  const line = element("div", "", swatch, label);
+  line.addEventListener("pointerenter", () => box.classList.add("picked"));
+  line.addEventListener("pointerleave", () => box.classList.remove("picked"));
+  return { box, line };
 }
 
 // `matches` are DEHA's: a word, the level that it chose, and where in the picture.
 function drawPicture(source, description, matches = []) {
+  const drawn = [
+    ...(description?.boxes ?? []).map((box) => {
+      const caption = box.caption && box.caption !== box.label ? `: ${box.caption}` : "";
+      return { ...box, kind: "box", label: noteOf(box) + caption };
+    }),
+    ...matches.map(({ edges, word, level }) => ({ kind: "match", edges, label: `${word} → ${level}` })),
+  ].map(drawBox);
   const figure = element("figure");
   if (source) {
     const picture = element("img");
     picture.src = source;
     picture.alt = description?.caption || "The post's picture";
-    const boxes = (description?.boxes ?? []).map((box) => overlay("box", box.edges, withScore(box)));
-    boxes.reverse(); // The surest box goes on top.
-    const marks = matches.map((match, index) => overlay("match", match.edges, `${index + 1}`));
-    figure.append(element("div", "frame", picture, ...boxes, ...marks));
+    figure.append(element("div", "frame", picture, ...drawn.map(({ box }) => box).reverse()));
   }
-  const lines = [
-    description?.caption,
-    description?.text && `Text: ${description.text}`,
-    ...(description?.boxes ?? [])
-      .filter((box) => box.caption && box.caption !== box.label)
-      .map((box) => `${box.label}: ${box.caption}`),
-    ...matches.map((match, index) => `${index + 1}. ${match.word} → ${match.level}`),
-  ].filter(Boolean);
-  figure.append(element("figcaption", "", ...lines.map((line) => element("div", "", line))));
+  const texts = [description?.caption, description?.text && `Text: ${description.text}`];
+  const lines = texts.filter(Boolean).map((text) => element("div", "", text));
+  figure.append(element("figcaption", "", ...lines, ...drawn.map(({ line }) => line)));
   return figure;
 }
 

@@ -3,8 +3,8 @@
 An entity is right if its span and type both are, which is what seqeval's default mode counts.
 """
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -16,6 +16,8 @@ from ..corpus.post import UNRELATED, Post, lists_unrelated
 Items = set[tuple[Any, ...]]
 # Per post, the numerator and the denominator of F1.
 Counts = list[list[int]]
+# The other label of an item that is missed, or spurious.
+NOTHING = "(nothing)"
 
 
 def entity_items(posts: Sequence[Post], gold: Sequence[Post]) -> list[Items]:
@@ -89,6 +91,17 @@ def score(gold: Sequence[Items], predicted: Sequence[Items]) -> dict[str, Any]:
             for label in sorted(wanted | predictions)
         }
     }
+
+
+def label_pairs(truth: Items, found: Items) -> Iterator[tuple[str, str]]:
+    """The gold and the predicted label at each place of one post."""
+    yield from ((item[0], item[0]) for item in truth & found)
+    others = defaultdict(list)
+    for label, *spans in sorted(found - truth):
+        others[tuple(spans)].append(label)
+    for label, *spans in sorted(truth - found):
+        yield label, others[tuple(spans)].pop() if others[tuple(spans)] else NOTHING
+    yield from ((NOTHING, label) for labels in others.values() for label in labels)
 
 
 def f1_counts(gold: Sequence[Items], predicted: Sequence[Items]) -> Counts:

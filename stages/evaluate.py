@@ -45,9 +45,10 @@ def run(params: Params) -> None:
         for split, control in controls.items()
     }
     report = render_report(
-        controls["test"],
+        controls["dev"],
         metrics,
         read_history(layout.HISTORY),
+        run=params.summary,
         verdict=verdict(metrics["test"], params.preset),
         predictor=predictor,
         features=features,

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, create_model, model_validator
@@ -61,6 +61,13 @@ class Params(_BuiltInSections):
     def has_plugins(self) -> bool:
         """Naming one in the project's own params.yaml is consent to run it."""
         return bool(self.model.plugin_module or self.features)
+
+    @property
+    def summary(self) -> str:
+        """For the report, which may be shared, and so names no folder."""
+        files = (PurePath(file).name for file in self.corpus.files("train").values())
+        corpus = self.corpus.name or ", ".join(files)
+        return f"Corpus {corpus}, preset {self.preset}, seed {self.train.seed}."
 
     def feature(self, name: str) -> Feature:
         if name in BUILT_IN:

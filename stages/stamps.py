@@ -46,7 +46,7 @@ def stamps(manifest: SourceManifest, params: Params) -> dict[Path, str]:
     pages = sorted(
         file for kind in ("html", "css", "js") for file in _ROOT.glob(f"evaluation/*.{kind}")
     )
-    facts["evaluate"] += [inputs, hash_sources(pages)]
+    facts["evaluate"] += [inputs, hash_sources(pages), params.summary]
     for stage, stated in facts.items():
         prefixes = _FILES.get(stage, f"{stage}.")
         stated += [

@@ -1,17 +1,14 @@
 """Label Studio's tasks, and the labelling config that shows them."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
 from PIL import Image
 
-from ...corpus.pictures import small_jpeg
+from ...corpus.pictures import preview_url
 from ...corpus.post import Post
 from ...corpus.readers.label_studio import PREVIEWS
-
-_PREVIEW_SIZE = 640
 
 
 def task_of(post: Post, fields: Mapping[str, Any], score: float | None = None) -> dict[str, Any]:
@@ -47,8 +44,7 @@ def task_of(post: Post, fields: Mapping[str, Any], score: float | None = None) -
 
 def previews(pictures: Sequence[Image.Image]) -> dict[str, list[str]]:
     """The pictures go inside the task, so that Label Studio needs no storage set up."""
-    encoded = (base64.b64encode(small_jpeg(picture, _PREVIEW_SIZE)) for picture in pictures)
-    return {PREVIEWS: [f"data:image/jpeg;base64,{text.decode()}" for text in encoded]}
+    return {PREVIEWS: list(map(preview_url, pictures))}
 
 
 def labelling_config(entities: Sequence[str], relations: Sequence[str], *, pictures: bool) -> str:

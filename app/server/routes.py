@@ -21,6 +21,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
 from ...corpus.errors import SidelightError
+from ...corpus.pictures import open_picture, preview_url
 from ...corpus.post import MAX_PICTURES, json_line
 from ...evaluation.pages import render_page
 from ...inference.requests import RequestMaker
@@ -83,15 +84,22 @@ def create_app(extractor: Extractor, hosts: list[str] | None = None) -> FastAPI:
                 min_score=question.min_score,
             )
             result = await _while_connected(request, queue.submit(asked))
+            if result.problem:
+                raise SidelightError(result.problem)
+            more: dict[str, Any] = {}
+            if question.previews:  # A browser draws neither TIFF nor HEIC.
+                more["previews"] = await asyncio.to_thread(_previews, pictures)
         except SidelightError as error:
             raise HTTPException(422, str(error)) from None
-        if result.problem:
-            raise HTTPException(422, result.problem)
         descriptions = list(map(asdict, result.descriptions))
-        described = {"seen": next(iter(descriptions), None), "descriptions": descriptions}
-        return Response(json_line(result.post.to_dict() | described), media_type="application/json")
+        more |= {"seen": next(iter(descriptions), None), "descriptions": descriptions}
+        return Response(json_line(result.post.to_dict() | more), media_type="application/json")
 
     return app
+
+
+def _previews(pictures: list[bytes]) -> list[str]:
+    return [preview_url(open_picture(picture)) for picture in pictures]
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:

@@ -25,6 +25,7 @@ class Question(BaseModel):
         None, max_length=MAX_ENTITIES, description="To relate these and seek no others."
     )
     min_score: float = Field(0, ge=0, le=1)
+    previews: bool = Field(False, description="Also give the pictures back, as small JPEGs.")
 
 
 class FoundEntity(GivenEntity):
@@ -49,6 +50,7 @@ class Answer(BaseModel):
     image_entities: list[FoundEntity] | None = Field(
         None, description="Offsets slice `image_text`."
     )
+    previews: list[str] | None = Field(None, description="If asked for, as data URLs.")
     seen: ImageDescription | None = Field(description="The first of `descriptions`.")
     descriptions: list[ImageDescription] = Field(
         description="For each picture, the caption and boxes that the model was given."

@@ -15,7 +15,7 @@ function element(tag, className, ...children) {
 // From its name alone, so that a label has one colour on every page and visit.
 function hueOf(label) {
   const hash = Array.from(label ?? "").reduce((sum, c) => (31 * sum + c.codePointAt(0)) % 99991, 0);
-  return Math.round(hash * 137.5) % 360;
+  return (hash * 109) % 360;
 }
 
 function mark(text, label, note) {

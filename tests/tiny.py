@@ -101,6 +101,15 @@ def _save(folder, *parts):
     return str(folder)
 
 
+def write_tagger(folder, tags=("O", "B-PER", "I-PER", "B-MISC", "I-MISC"), family="bert"):
+    """A token classifier, as transformers saves one."""
+    torch.manual_seed(0)
+    tokenizer = bert_tokenizer() if family == "bert" else roberta_tokenizer()
+    sizes = SIZES | {"vocab_size": len(tokenizer), "initializer_range": 0.5}
+    config = tf.AutoConfig.for_model(family, **sizes, id2label=dict(enumerate(tags)))
+    return _save(folder, tf.AutoModelForTokenClassification.from_config(config), tokenizer)
+
+
 def write_resnet(folder, architecture="resnet50", **arguments):
     folder.mkdir(parents=True)
     model = timm.create_model(architecture, zero_init_last=False, **arguments)

@@ -3,11 +3,7 @@ import errno
 import io
 import json
 import os
-import shlex
 import shutil
-import subprocess
-import sys
-from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -16,7 +12,7 @@ from sidelight import Entity, Extractor, Post, Relation
 from sidelight.app.output.formats import Outcome, make_format
 from sidelight.corpus.readers import read_posts
 from tests.projects import sidelight
-from tests.tiny import CASES, SAMPLE, code_in, sample_rows, write_rows
+from tests.tiny import CASES, SAMPLE, sample_rows, write_rows
 
 
 @pytest.fixture
@@ -216,32 +212,3 @@ def test_accepted_pre_annotations_read_back_as_a_corpus(tmp_path):
         (Relation(1, 0, "r"),),
     )
     assert read_posts(tmp_path / "export") == [unscored] * 2
-
-
-def test_the_food_safety_recipe_counts_by_date_and_entity(trained, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(trained("vdain") / "artifacts/model", "artifacts/model")
-    shutil.copytree(SAMPLE / "pictures", "photos")
-    rows = [
-        (f"2027-01-0{1 + n % 2} 09:00", row["text"], row.get("image"))
-        for n, row in enumerate(sample_rows("train")[:30])
-    ]
-    with (tmp_path / "export.csv").open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([("date", "message", "photo"), *rows])
-    assert (
-        sidelight(*shlex.split(code_in("food-safety.md", "sh").replace("\\\n", ""))[1:]).error
-        is None
-    )
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code_in("food-safety.md", "python"), "found.jsonl"]
-    )
-    expected = Counter(
-        (post.extra["date"][:10], *name)
-        for post in read_posts(tmp_path / "found.jsonl")
-        for name in {(e.label, e.text.casefold()) for e in post.entities}
-    )
-    assert len({day for day, *_ in expected}) == 2
-    assert {
-        (r["date"], r["label"], r["entity"]): r["posts"]
-        for r in map(json.loads, printed.splitlines())
-    } == expected

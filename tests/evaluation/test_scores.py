@@ -16,9 +16,12 @@ from sidelight.evaluation.scores import (
     direction_given,
     entity_items,
     f1_counts,
+    f1_interval,
+    f1_of,
     gain_interval,
     relation_items,
     score,
+    weakest_label,
 )
 from tests.projects import sidelight
 from tests.tiny import SAMPLE, sample_rows, write_rows
@@ -140,3 +143,19 @@ def test_the_score_command_leaves_unlabelled_posts_out(tmp_path):
         "--against is given 2 times"
         in sidelight("score", gold, gold, "--against", gold, "--against", bare).error
     )
+
+
+@pytest.mark.parametrize("posts", [10, 30, 300])
+def test_f1s_interval_holds_the_true_f1_about_95_times_in_100(posts):
+    draw = np.random.default_rng(posts)
+    entities = draw.integers(0, 4, 20_000)
+    population = np.stack([2 * draw.binomial(entities, 0.85), 2 * entities], axis=1)
+    samples = [draw.choice(population, posts).tolist() for _ in range(100)]
+    intervals = [f1_interval(counts, 100, 0) for counts in samples]
+    assert sum(low <= f1_of(population.tolist()) <= high for low, high in intervals) >= 90
+    assert np.mean([high - low for low, high in intervals]) < 1.5 / posts**0.5
+
+
+def test_the_weakest_label_is_one_that_the_gold_posts_have():
+    gold, found = [{("A", 0), ("B", 1), ("B", 2)}], [{("A", 0), ("B", 1), ("C", 2)}]
+    assert weakest_label(score(gold, found)["by_label"]) == "B"

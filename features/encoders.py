@@ -12,14 +12,14 @@ _KNOWN = {
     *(f"FacebookAI/{name}" for name in ("xlm-roberta-base", "xlm-roberta-large")),
     *(f"google-bert/{name}" for name in ("bert-base-uncased", "bert-large-cased")),
 }
-_PYTHON_TOKENIZERS = ("BertweetTokenizer", "PhobertTokenizer", "BertJapaneseTokenizer")
+_PYTHON_TOKENIZERS = ("BertJapaneseTokenizer", "FlaubertTokenizer", "XLMTokenizer")
 _NEEDED = {
     "weights": ("*.safetensors", "pytorch_model*.bin"),
     "tokenizer": ("tokenizer.json", "vocab.*", "*.model"),
 }
 
 
-def check_encoder(name: str, project: Path = Path()) -> None:
+def check_encoder(name: str, project: Path = Path(), *, prefix: bool = False) -> None:
     """Passes where the hub cannot be reached, since that says nothing of the encoder."""
     folder = project / Path(name).expanduser()
     if folder.is_dir():
@@ -33,12 +33,12 @@ def check_encoder(name: str, project: Path = Path()) -> None:
         return
     try:
         settings = json.loads(config.read_bytes())
-        family, tokenizer = settings["model_type"], settings.get("tokenizer_class")
+        _, tokenizer = settings["model_type"], settings.get("tokenizer_class")
     except (OSError, ValueError, KeyError, TypeError):
         raise SidelightError(
             f"model.encoder is {name}, which has no config.json of a transformers model."
         ) from None
-    check_family(family)
+    check_family(settings, prefix=prefix)
     if tokenizer in _PYTHON_TOKENIZERS:
         raise SidelightError(
             f"model.encoder is {name}, whose {tokenizer} has no form that the tokenizers library "

@@ -13,8 +13,11 @@ from ..batching.collate import collate
 from ..batching.passages import Passage
 from ..batching.pictures import PictureTable
 from ..corpus.atomic import replacing
+from ..corpus.encoders import needs_our_attention
+from ..corpus.errors import SidelightError
 from ..features.layers import Int8, row_steps, swap
-from ..models.encoder import Prefix
+from ..models.attention import Prefix
+from ..models.encoder import PackedEncoder
 from ..models.exported import LAYERS, layer_inputs
 from ..models.inputs import Pack
 from .model import Model
@@ -72,9 +75,9 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: fl
 
 
 class _Layers(nn.Module):
-    def __init__(self, layers: nn.Module, decoupled: bool) -> None:
+    def __init__(self, encoder: PackedEncoder, decoupled: bool) -> None:
         super().__init__()
-        self.layers, self.decoupled = layers, decoupled
+        self.encoder, self.decoupled = encoder, decoupled
 
     def forward(self, *inputs: Tensor) -> Tensor:
         states, rows, mask, unpad, *rest = inputs
@@ -83,7 +86,7 @@ class _Layers(nn.Module):
         given = None
         if prefix:
             given = Prefix(prefix[0].unbind(), prefix[1].unbind(), prefix[2], self.decoupled)
-        return self.layers(states, pack=pack, prefix=given, attend=_attend).last_hidden_state
+        return self.encoder.through(slice(None), states, pack=pack, prefix=given, attend=_attend)
 
 
 def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor]:
@@ -106,8 +109,10 @@ def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor
 @torch.no_grad()
 def export(model: Model, folder: Path) -> None:
     """Write the model to `folder`, with its layers in ONNX. `model` cannot be used afterwards."""
-    network = model.network
-    transformer, width = network.encoder.transformer, network.encoder.width
+    network, encoder, width = model.network, model.network.encoder, model.network.encoder.width
+    if not isinstance(encoder, PackedEncoder):
+        family = encoder.transformer.config.model_type
+        raise SidelightError(needs_our_attention(family, "An export"))
     passages = [Passage([(model.tokenizer.unknown,)] * words) for words in (3, 5, 9)]
     table = PictureTable({}.__getitem__, network.widths, model.device)
     (pack,) = collate(passages, model.tokenizer, model.max_length, table).packs
@@ -122,11 +127,11 @@ def export(model: Model, folder: Path) -> None:
         dict.fromkeys(varying.get(name, [0]), torch.export.Dim.DYNAMIC) for name in inputs
     )
     typical = _typical_inputs(model, table)
-    swap(transformer.encoder, nn.Linear, lambda linear: _Linear(linear, typical.pop(linear)))
+    swap(encoder.blocks, nn.Linear, lambda linear: _Linear(linear, typical.pop(linear)))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program: Any = torch.onnx.export(
-            _Layers(transformer.encoder, bool(network.prefix and network.prefix.decoupled)).eval(),
+            _Layers(encoder, bool(network.prefix and network.prefix.decoupled)).eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
             dynamic_shapes=(shapes,),
@@ -137,5 +142,5 @@ def export(model: Model, folder: Path) -> None:
     program.model.graph.metadata_props.clear()
     with replacing(folder / LAYERS) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())
-    transformer.encoder = nn.Identity()
+    del encoder.blocks[:]
     model.save(folder, exported=True)

@@ -23,7 +23,7 @@ from ..corpus.words import Words
 from ..features.runtime import pack_linears
 from ..features.weights import LOADING
 from ..features.words import Lexicon
-from ..models.exported import ExportedLayers
+from ..models.encoder import PackedEncoder
 from ..models.heads.relations import Query
 from ..models.inputs import Batch
 from ..models.network import Network
@@ -57,7 +57,7 @@ class Model:
 
     @property
     def is_exported(self) -> bool:
-        return isinstance(self.network.encoder.transformer.encoder, ExportedLayers)
+        return getattr(self.network.encoder, "exported", None) is not None
 
     @property
     def window(self) -> int:
@@ -78,7 +78,8 @@ class Model:
 
     def packed(self) -> "Model":
         """This model, made faster on an x86 CPU. It can no longer be trained or saved."""
-        pack_linears(self.network.encoder)
+        if isinstance(self.network.encoder, PackedEncoder):  # Others may read a layer's weights.
+            pack_linears(self.network.encoder)
         return self
 
     def passage(self, words: Words, pictures: PictureKeys) -> Passage:

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from transformers import AutoModelForTokenClassification
 
-from ..corpus.encoders import check_family
 from ..corpus.errors import SidelightError
 from ..features.pretrained import load_pretrained
 from ..features.weights import loading
@@ -32,7 +31,6 @@ def load_token_classifier(folder: Path) -> Network:
                 f"{folder} is a {stored['architectures'][0]}, which tags no entities. Give a token "
                 "classifier, such as dslim/bert-base-NER, or train on it as model.encoder."
             )
-        check_family(stored["model_type"], "The token classifier")
         config = encoder_config(stored)
         tags = [_tag(config.id2label[number]) for number in range(config.num_labels)]
     if tags.count("O") != 1 or len(set(tags)) < max(2, len(tags)):
@@ -41,6 +39,14 @@ def load_token_classifier(folder: Path) -> Network:
             f"entities has O and tags such as B-PER: name them in id2label, in its {CONFIG}."
         )
     stock: Any = load_pretrained(AutoModelForTokenClassification, folder, _SETTING, config=config)
+    parts = {name for name, part in stock.named_children() if list(part.parameters())}
+    if config.model_type == "modernbert":
+        stock.base_model.head, stock.base_model.config.has_head = stock.head, True
+    elif parts != {stock.base_model_prefix, "classifier"}:
+        raise SidelightError(
+            f"{folder} has more than one layer between its encoder and its labels, which "
+            "Sidelight cannot run. Train on it as model.encoder."
+        )
     entities = tuple(sorted({tag[2:] for tag in tags if tag != "O"}))
     network = Network(
         stock.base_model,

@@ -1,123 +1,13 @@
-"""A stock BERT, RoBERTa or XLM-R, run on packed windows, with a prefix in its top layers.
+"""A stock encoder of transformers: on packed windows where its family allows, else on padded."""
 
-VDAIN's eq. 12 and 14. The encoder is not copied: transformers calls our attention function.
-
-In eq. 14 the prefix competes with the tokens in one softmax, where a pretrained encoder gives it
-next to nothing, and less the longer the text. Decoupled, as in IP-Adapter (Ye et al. 2023), it has
-a softmax of its own, and the two results are added.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
-from transformers import AttentionInterface
 
-from ..corpus.encoders import check_family
-from .dropout import Dropout
+from ..corpus.encoders import PACKED_FAMILIES, check_family
+from .attention import ATTENTION, Prefix
 from .inputs import Batch, Pack
-
-ATTENTION = "sidelight_packed"
-
-
-@dataclass(frozen=True)
-class Prefix:
-    keys: Sequence[Tensor]  # (B, slots, d) for each of the top layers
-    values: Sequence[Tensor]
-    mask: Tensor  # (B, slots)
-    decoupled: bool = False
-    # If given, each layer adds the share of each token's attention that goes to the prefix.
-    # Decoupled, that is the share of the length of the two results.
-    shares: list[Tensor] | None = None
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float) -> Tensor:
-    """The three, and the result, are (windows, tokens, heads, head width)."""
-    query, key, value = (part.transpose(1, 2) for part in (query, key, value))
-    mask = mask[:, None, None]
-    if not (dropout and query.is_cpu):
-        return F.scaled_dot_product_attention(query, key, value, mask, dropout).transpose(1, 2)
-    # With dropout, torch has no fused kernel for a CPU, and its fallback is in single precision.
-    scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    scores = scores + torch.where(mask, 0, torch.finfo(scores.dtype).min).to(scores.dtype)
-    return (Dropout(dropout)(scores.softmax(dim=-1)) @ value).transpose(1, 2)
-
-
-class _Memory(NamedTuple):
-    keys: Tensor
-    values: Tensor
-    mask: Tensor
-
-
-# The result, and a function for the prefix's share of it per token.
-_Attended = tuple[Tensor, Callable[[], Tensor]]
-
-
-def _joint(attend: Callable[..., Tensor], tokens: _Memory, slots: _Memory) -> _Attended:
-    keys, values, mask = (torch.cat(pair, dim=1) for pair in zip(slots, tokens, strict=True))
-
-    def shares() -> Tensor:
-        marks = torch.cat([torch.ones_like(slots.values), torch.zeros_like(tokens.values)], dim=1)
-        return attend(keys, marks, mask).mean(dim=(2, 3))
-
-    return attend(keys, values, mask), shares
-
-
-def _decoupled(attend: Callable[..., Tensor], tokens: _Memory, slots: _Memory) -> _Attended:
-    present = slots.mask.any(dim=1, keepdim=True)
-    text = attend(*tokens)
-    picture = attend(slots.keys, slots.values, slots.mask | ~present) * present[..., None, None]
-
-    def shares() -> Tensor:
-        lengths = torch.stack([part.flatten(2).norm(dim=-1) for part in (picture, text)])
-        return F.normalize(lengths, p=1, dim=0)[0]
-
-    return text + picture, shares
-
-
-def packed_attention(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    *,
-    pack: Pack,
-    prefix: Prefix | None,
-    attend: Callable[..., Tensor] = _attend,
-    dropout: float = 0.0,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    """`query`, `key` and `value` are (1, heads, tokens, head width)."""
-
-    def by_window(tokens: Tensor) -> Tensor:  # to (windows, longest, heads, head width)
-        flat = tokens.transpose(1, 2).flatten(0, 1)
-        return flat.index_select(0, pack.rows.flatten()).unflatten(0, pack.rows.shape)
-
-    query, key, value = by_window(query), by_window(key), by_window(value)
-    layer = module.layer_idx - module.config.num_hidden_layers  # -1 is the top one.
-    if prefix is None or -layer > len(prefix.keys):
-        attended = attend(query, key, value, pack.mask, dropout)
-    else:
-        slots = [
-            layers[layer].index_select(0, pack.owners).unflatten(-1, key.shape[-2:])
-            for layers in (prefix.keys, prefix.values)
-        ]
-        attended, shares = (_decoupled if prefix.decoupled else _joint)(
-            partial(attend, query, dropout=dropout),
-            _Memory(key, value, pack.mask),
-            _Memory(slots[0].to(key.dtype), slots[1].to(key.dtype), prefix.mask[pack.owners]),
-        )
-        if prefix.shares is not None:
-            prefix.shares.append(shares()[pack.mask].float())
-    return attended.flatten(0, 1).index_select(0, pack.unpad)[None], None
-
-
-AttentionInterface.register(ATTENTION, packed_attention)
 
 
 class LowerLayers(Protocol):
@@ -131,37 +21,119 @@ class LowerLayers(Protocol):
 
 
 class TextEncoder(nn.Module):
+    """Any encoder, through its own forward pass."""
+
     def __init__(self, transformer: Any) -> None:
         super().__init__()
         config = transformer.config
-        check_family(config.model_type)
-        transformer.pooler = None
-        transformer.set_attn_implementation(ATTENTION)
         self.transformer = transformer
         self.width: int = config.hidden_size
         self.layers: int = config.num_hidden_layers
         # RoBERTa's positions start after its padding index.
-        self.first_position: int = 0 if config.model_type == "bert" else config.pad_token_id + 1
-        self.max_tokens: int = config.max_position_embeddings - self.first_position
-        self.frozen: LowerLayers | None = None
+        offset = getattr(getattr(transformer, "embeddings", None), "padding_idx", None)
+        self.first_position: int = 0 if offset is None else offset + 1
+        self.max_tokens: int = getattr(config, "max_position_embeddings", 512) - self.first_position
+        if pooler := getattr(transformer, "pooler", None):
+            pooler.requires_grad_(False)
+
+    @property
+    def blocks(self) -> nn.ModuleList:
+        """Its layers, from the lowest. None, where they share their weights."""
+        lists = (part for part in self.transformer.modules() if isinstance(part, nn.ModuleList))
+        return next((part for part in lists if len(part) == self.layers), nn.ModuleList())
+
+    def depths(self) -> dict[nn.Parameter, int]:
+        """How far below the top layer each weight is. The embeddings lie under the lowest."""
+        blocks = self.blocks
+        depths = {
+            parameter: len(blocks) if "embed" in name else 0
+            for name, parameter in self.transformer.named_parameters()
+        }
+        for depth, block in enumerate(reversed(blocks)):
+            depths |= dict.fromkeys(block.parameters(), depth)
+        return depths
 
     def forward(self, batch: Batch, prefix: Prefix | None = None) -> Tensor:
         """Each word's first token's state, (B, n, d)."""
-        tokens = torch.cat([self._encode(pack, prefix) for pack in batch.packs])
+        tokens = torch.cat([self.encode(pack, prefix) for pack in batch.packs])
         return tokens.index_select(0, batch.words.flatten()).unflatten(0, batch.words.shape)
 
-    def token_inputs(self, pack: Pack) -> dict[str, Tensor]:
-        return {
-            "input_ids": pack.ids[None],
-            "position_ids": pack.positions[None] + self.first_position,
-            "token_type_ids": torch.zeros_like(pack.ids)[None],
-        }
+    def encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
+        """(tokens, d)"""
+        ids = pack.ids[pack.rows].masked_fill(~pack.mask, self.transformer.config.pad_token_id or 0)
+        states = self.transformer(input_ids=ids, attention_mask=pack.mask.long()).last_hidden_state
+        return states.flatten(0, 1).index_select(0, pack.unpad)
 
-    def _encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
-        if not self.frozen:
-            outputs = self.transformer(**self.token_inputs(pack), pack=pack, prefix=prefix)
-            return outputs.last_hidden_state[0]
-        states = self.frozen(pack)[None]
-        for layer in self.transformer.encoder.layer[self.frozen.layers :]:
-            states = layer(states, pack=pack, prefix=prefix)
-        return states[0]
+
+class PackedEncoder(TextEncoder):
+    """Its layers call our attention. States are (1, tokens, d) on the way."""
+
+    def __init__(self, transformer: Any) -> None:
+        transformer.pooler = None
+        super().__init__(transformer)
+        transformer.set_attn_implementation(ATTENTION)
+        for index, block in enumerate(self.blocks):
+            for part in block.modules():
+                vars(part)["layer_idx"] = index  # DistilBERT's do not know it.
+        self.frozen: LowerLayers | None = None
+        self.exported: nn.Module | None = None  # In place of all the layers.
+
+    def encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
+        if self.exported:
+            states = self.exported(self.embed(pack), pack, prefix)
+        else:
+            states = self.frozen(pack)[None] if self.frozen else self.embed(pack)
+            above = slice(self.frozen.layers if self.frozen else 0, None)
+            states = self.through(above, states, pack=pack, prefix=prefix)
+        return self.finish(states)[0]
+
+    def embed(self, pack: Pack) -> Tensor:
+        inputs = {"input_ids": pack.ids, "position_ids": pack.positions + self.first_position}
+        if hasattr(self.transformer.embeddings, "token_type_embeddings"):
+            inputs["token_type_ids"] = torch.zeros_like(pack.ids)
+        states = self.transformer.embeddings(**{name: row[None] for name, row in inputs.items()})
+        widen = getattr(self.transformer, "embeddings_project", None)  # A small ELECTRA's.
+        return widen(states) if widen else states
+
+    def through(self, layers: slice, states: Tensor, **attention: Any) -> Tensor:
+        for block in list(self.blocks)[layers]:
+            states = block(states, **attention)
+        return states
+
+    def finish(self, states: Tensor) -> Tensor:
+        return states
+
+
+class ModernBertEncoder(PackedEncoder):
+    """Positions enter at each layer, and the norms come before the parts and once at the end."""
+
+    def __init__(self, transformer: Any) -> None:
+        super().__init__(transformer)
+        # What a token classifier has between the encoder and its labels.
+        if getattr(transformer.config, "has_head", False) and not hasattr(transformer, "head"):
+            from transformers.models.modernbert.modeling_modernbert import ModernBertPredictionHead
+
+            transformer.head = ModernBertPredictionHead(transformer.config)
+
+    def embed(self, pack: Pack) -> Tensor:
+        return self.transformer.embeddings(input_ids=pack.ids[None])
+
+    def through(self, layers: slice, states: Tensor, **attention: Any) -> Tensor:
+        pack, kinds = attention["pack"], self.transformer.config.layer_types
+        positions = (pack.mask.cumsum(dim=1) - 1).flatten()[pack.unpad][None]
+        angles = {kind: self.transformer.rotary_emb(states, positions, kind) for kind in set(kinds)}
+        for block, kind in list(zip(self.blocks, kinds, strict=True))[layers]:
+            states = block(states, position_embeddings=angles[kind], **attention)
+        return states
+
+    def finish(self, states: Tensor) -> Tensor:
+        states = self.transformer.final_norm(states)
+        return self.transformer.head(states) if hasattr(self.transformer, "head") else states
+
+
+def text_encoder(transformer: Any, *, prefix: bool = False) -> TextEncoder:
+    family = transformer.config.model_type
+    check_family(transformer.config.to_dict(), prefix=prefix)
+    if family not in PACKED_FAMILIES:
+        return TextEncoder(transformer)
+    return (ModernBertEncoder if family == "modernbert" else PackedEncoder)(transformer)

@@ -6,9 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
-from .encoder import Prefix
+from .attention import Prefix
 from .inputs import Pack
 
 LAYERS = "layers.onnx"
@@ -40,9 +39,9 @@ class ExportedLayers(nn.Module):
         except Exception as error:  # Its errors share no other base.
             raise ValueError(str(error)) from None
 
-    def forward(self, states: Tensor, *, pack: Pack, prefix: Prefix | None, **_: Any) -> Any:
+    def forward(self, states: Tensor, pack: Pack, prefix: Prefix | None) -> Tensor:
         inputs = {
             name: tensor.numpy() for name, tensor in layer_inputs(states, pack, prefix).items()
         }
         (states_out,) = self.session.run(None, inputs)
-        return BaseModelOutputWithPastAndCrossAttentions(torch.from_numpy(states_out))  # type: ignore
+        return torch.from_numpy(states_out)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .encoder import TextEncoder
+from .encoder import PackedEncoder
 from .inputs import Pack
 
 # About 700,000 tokens of a base encoder. Those beyond are computed at each step.
@@ -23,7 +23,7 @@ class FrozenLayers:
     on from a checkpoint has the same states, to the last bit.
     """
 
-    def __init__(self, encoder: TextEncoder, layers: int) -> None:
+    def __init__(self, encoder: PackedEncoder, layers: int) -> None:
         self.encoder, self.layers = encoder, layers
         self.cache: dict[bytes, Tensor] = {}
         self.size = 0
@@ -57,12 +57,10 @@ class FrozenLayers:
 
     @torch.no_grad()
     def _computed(self, pack: Pack) -> Tensor:
-        transformer = self.encoder.transformer
-        transformer.embeddings.eval()
-        states = transformer.embeddings(**self.encoder.token_inputs(pack))
-        for layer in transformer.encoder.layer[: self.layers]:
-            states = layer.eval()(states, pack=pack, prefix=None)
-        return states[0]
+        encoder = self.encoder
+        for part in (encoder.transformer.embeddings, *encoder.blocks[: self.layers]):
+            part.eval()
+        return encoder.through(slice(self.layers), encoder.embed(pack), pack=pack, prefix=None)[0]
 
     def _cached(self, pack: Pack) -> Tensor:
         lengths = pack.mask.sum(dim=1).tolist()

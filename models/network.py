@@ -10,7 +10,7 @@ from ..corpus.errors import SidelightError
 from ..corpus.plugins import import_class
 from .centring import Centring
 from .deha.deha import Deha
-from .encoder import TextEncoder
+from .encoder import text_encoder
 from .fusion import Fused, Fusion, FusionInput
 from .gated import GatedFusion
 from .heads.entities import EntityHead
@@ -41,7 +41,7 @@ class Network(nn.Module):
         """`word_vectors` (words, width) are what `Batch.similar` indexes. They stay fixed."""
         super().__init__()
         self.settings, self.labels, self.widths = settings, labels, widths
-        self.encoder = TextEncoder(transformer)
+        self.encoder = text_encoder(transformer, prefix=settings.prefix != "none")
         width = self.encoder.width
         self.word_vectors: Tensor | None
         self.register_buffer("word_vectors", word_vectors, persistent=False)

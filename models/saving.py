@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
-from ..corpus.encoders import FAMILIES
+from ..corpus.encoders import check_family
 from ..corpus.paths import without_folder
 from .exported import LAYERS, ExportedLayers
 from .network import Network
@@ -32,8 +32,7 @@ def describe_network(network: Network) -> dict[str, Any]:
 
 
 def encoder_config(stored: Mapping[str, Any]) -> Any:
-    if stored["model_type"] not in FAMILIES:
-        raise ValueError("its encoder is of an unknown family")
+    check_family(stored, "The encoder")
     # A model may be a stranger's, and these keys can make transformers fetch and run code.
     harmless = {
         key: value
@@ -61,5 +60,6 @@ def load_network(folder: Path, description: dict[str, Any], word_vectors: Tensor
         word_vectors=word_vectors,
     )
     if description.get("exported"):
-        transformer.encoder = ExportedLayers(folder / LAYERS)
+        del network.encoder.blocks[:]
+        network.encoder.exported = ExportedLayers(folder / LAYERS)
     return network.eval()

@@ -40,7 +40,7 @@ def run(params: Params) -> None:
         if "train.start_from" not in manifest.files:
             find_model(start)
     elif "model.encoder" not in manifest.files or Path(params.model.encoder).expanduser().exists():
-        check_encoder(params.model.encoder)
+        check_encoder(params.model.encoder, prefix=params.model.prefix != "none")
     manifest.save(layout.SOURCE_MANIFEST)
     here.save()
     layout.PLUGINS.mkdir(exist_ok=True)  # `train` depends on it.

@@ -99,7 +99,7 @@ def make_model(family="bert", posts=POSTS, untrained=False, **settings):
         transformer,
         settings=settings,
         labels=labels_for(settings.task, posts),
-        widths=WIDTHS,
+        widths=Widths(**vars(WIDTHS) | {"words": embeddings.shape[1]}),
         word_vectors=lexicon.vectors,
     )
     if network.prefix and not untrained:  # Whose values start at zero, where they would hide much.

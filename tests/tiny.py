@@ -20,7 +20,21 @@ SIZES = {
     "num_attention_heads": 2,
     "intermediate_size": 48,
 }
-
+_TOKENS = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+_RELATIVE = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
+# What each family needs besides, or has that the others lack.
+FAMILIES = {
+    "bert": {},
+    "roberta": {},
+    "xlm-roberta": {},
+    "electra": {"embedding_size": 16},
+    "distilbert": {"hidden_dim": 48},
+    "modernbert": _TOKENS | {"local_attention": 4},
+    "deberta-v2": _RELATIVE | {"position_buckets": 8, "conv_kernel_size": 3, "conv_act": "gelu"},
+    "deberta": _RELATIVE,
+    "albert": {"embedding_size": 16},
+    "mpnet": {},
+}
 
 COLOURS = """
 import numpy as np
@@ -87,12 +101,14 @@ def roberta_tokenizer():
     )
 
 
+def config_of(family, **sizes):
+    common = SIZES | {"vocab_size": 700, "max_position_embeddings": 66}
+    return tf.AutoConfig.for_model(family, **common | FAMILIES.get(family, {}) | sizes)
+
+
 def transformer(family="bert", **sizes):
     torch.manual_seed(0)
-    config = tf.AutoConfig.for_model(
-        family, **SIZES | {"vocab_size": 700, "max_position_embeddings": 66} | sizes
-    )
-    return tf.AutoModel.from_config(config).eval()
+    return tf.AutoModel.from_config(config_of(family, **sizes)).eval()
 
 
 def _save(folder, *parts):
@@ -104,9 +120,9 @@ def _save(folder, *parts):
 def write_tagger(folder, tags=("O", "B-PER", "I-PER", "B-MISC", "I-MISC"), family="bert"):
     """A token classifier, as transformers saves one."""
     torch.manual_seed(0)
-    tokenizer = bert_tokenizer() if family == "bert" else roberta_tokenizer()
-    sizes = SIZES | {"vocab_size": len(tokenizer), "initializer_range": 0.5}
-    config = tf.AutoConfig.for_model(family, **sizes, id2label=dict(enumerate(tags)))
+    tokenizer = roberta_tokenizer() if family == "roberta" else bert_tokenizer()
+    sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": 512, "initializer_range": 0.5}
+    config = config_of(family, **sizes, id2label=dict(enumerate(tags)))
     return _save(folder, tf.AutoModelForTokenClassification.from_config(config), tokenizer)
 
 

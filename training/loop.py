@@ -107,7 +107,8 @@ class Trainer:
         if first:
             network.load_state_dict(progress.best_state)
         network.encoder.transformer.set_input_embeddings(self.rows.whole())
-        network.encoder.frozen = None
+        if self.step.frozen:
+            self.step.frozen.encoder.frozen = None
         return progress
 
     def batches(self, epoch: int) -> list[list[Example]]:

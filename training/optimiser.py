@@ -12,13 +12,8 @@ _LARGEST_FACTOR = 100
 
 def make_optimiser(network: Network, settings: TrainSettings, steps: int) -> LambdaLR:
     """The schedule, whose `optimizer` is the optimiser."""
-    transformer = network.encoder.transformer
-    layers = [transformer.embeddings, *transformer.encoder.layer]
-    speeds = {
-        parameter: settings.layer_decay**depth
-        for depth, layer in enumerate(reversed(layers))
-        for parameter in layer.parameters()
-    }
+    depths = network.encoder.depths()
+    speeds = {parameter: settings.layer_decay**depth for parameter, depth in depths.items()}
     if network.entities:
         factor = _entity_rate_factor(settings, len(network.labels.entities))
         speeds |= dict.fromkeys(network.entities.emit.parameters(), factor)

@@ -18,6 +18,7 @@ from ..features.layers import swap
 from ..inference.model import Model
 from ..models.distributed import total, worker_count
 from ..models.dropout import Dropout
+from ..models.encoder import PackedEncoder
 from ..models.frozen import FrozenLayers
 from ..models.inputs import Batch, Neighbours, Supervision, Targets
 from ..models.network import Network
@@ -54,6 +55,11 @@ class Stepper:
         self.model, self.pictures, self.bank, self.settings = model, pictures, bank, settings
         self.frozen = _freeze(model.network, settings) if settings.frozen_layers else None
         self.schedule = make_optimiser(model.network, settings, steps)
+        self.rows: Tensor = model.network.encoder.transformer.get_input_embeddings().rows
+        if (
+            settings.adversarial and not self.frozen
+        ):  # FGM reads their gradient, even if they are frozen.
+            self.rows.requires_grad_()
         self.filler = filler(model)
         self.bfloat16 = settings.precision == "bfloat16" or (
             settings.precision == "auto" and has_bfloat16(model.device)
@@ -85,11 +91,10 @@ class Stepper:
         return torch.autocast(kind, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False)
 
     def _gradients(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
-        self.schedule.optimizer.zero_grad(set_to_none=not self.settings.cuda_graphs)
+        self.model.network.zero_grad(set_to_none=not self.settings.cuda_graphs)
         figures = self._pass(batch, targets, known)
         if distance := self.settings.adversarial:
-            rows = self.model.network.encoder.transformer.get_input_embeddings().rows
-            with self.frozen.fgm(distance) if self.frozen else _fgm(rows, distance):
+            with self.frozen.fgm(distance) if self.frozen else _fgm(self.rows, distance):
                 self._pass(batch, targets, known)
         return figures
 
@@ -100,15 +105,18 @@ class Stepper:
         return {name: value.detach() for name, value in figures.items()}
 
 
-def _freeze(network: Network, settings: TrainSettings) -> FrozenLayers:
+def _freeze(network: Network, settings: TrainSettings) -> FrozenLayers | None:
     encoder, count = network.encoder, settings.frozen_layers
-    if count >= encoder.layers:
+    if count >= (layers := len(encoder.blocks)):
         raise SidelightError(
-            f"train.frozen_layers is {count}, which leaves none of the encoder's {encoder.layers} "
-            "to learn. Lower it."
+            f"train.frozen_layers is {count}, which leaves none of the encoder's {layers} "
+            "separate layers to learn. Lower it."
         )
-    for part in (encoder.transformer.embeddings, *encoder.transformer.encoder.layer[:count]):
-        part.requires_grad_(False)
+    for parameter, depth in encoder.depths().items():
+        if depth >= layers - count:
+            parameter.requires_grad_(False)
+    if not isinstance(encoder, PackedEncoder):
+        return None
     frozen = encoder.frozen = FrozenLayers(encoder, min(count, network.layers_below_prefix))
     frozen.outputs = [] if settings.adversarial else None
     return frozen

@@ -93,7 +93,7 @@ def init_project(
         encoder = values["model.encoder"] = _MULTILINGUAL[encoder]
         log.info("The posts are not in the Latin script, so the encoder is %s.", encoder)
     if not chosen.get("train.start_from"):
-        check_encoder(encoder, folder)
+        check_encoder(encoder, folder, prefix=(shipped_values() | values)["model.prefix"] != "none")
     if not on_sample and "train.epochs" not in chosen:
         enough = _enough_epochs(len(posts), (shipped_values() | values)["train.batch_size"])
         values["train.epochs"] = max(values.get("train.epochs", _FEWEST_EPOCHS), enough)

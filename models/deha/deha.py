@@ -30,11 +30,9 @@ class Deha(Fusion):
         super().__init__()
         if not (widths.scene and widths.grid):
             raise ValueError("DEHA needs the features of the grids stage")
-        if widths.words not in (None, width):
-            raise ValueError(f"word vectors are {widths.words} wide, and the encoder {width}")
         single = settings.local_contrast == "single_scale"
         levels = [n for n in LEVELS if getattr(widths, n) and not (single and n == "regions")]
-        self.expansion = WordExpansion(width) if widths.words else NoExpansion()
+        self.expansion = WordExpansion(width, widths.words) if widths.words else NoExpansion()
         scene = "embedding" if settings.scene == "embedding" else "scene"
         self.pyramid = Pyramid(width, widths, {name: name for name in levels} | {"scene": scene})
         self.to_bank = BankProjection(width, widths.scene)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...corpus.errors import SidelightError
-from ..encoder import Prefix
+from ..attention import Prefix
 from ..inputs import Masked, Pictures
 from ..settings import VdainSettings
 from ..shapes import Widths

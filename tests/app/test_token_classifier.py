@@ -25,7 +25,7 @@ def stock_tags(folder, text):
     model = tf.AutoModelForTokenClassification.from_pretrained(folder)
     words = [f" {word}" for word in text.split()]
     inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
-    best = model(**inputs).logits[0].argmax(dim=1).tolist()
+    best = model(input_ids=inputs.input_ids).logits[0].argmax(dim=1).tolist()
     return [model.config.id2label[best[inputs.word_ids().index(n)]] for n in range(len(words))]
 
 
@@ -34,8 +34,9 @@ def stock_tags(folder, text):
     [
         ("bert", ("B-PER", "O", "I-PER", "B-LOC", "I-LOC")),
         ("roberta", ("O", "B-PER", "B-LOC")),
-        ("bert", ("O", "I-PER", "I-LOC")),
-        ("bert", ("O", "PER", "LOC")),
+        ("modernbert", ("O", "I-PER", "I-LOC")),
+        ("distilbert", ("O", "PER", "LOC")),
+        ("deberta-v2", ("O", "PER", "LOC")),
         ("bert", ("O", "S-PER", "B-LOC", "E-LOC")),
     ],
     ids=str,
@@ -53,8 +54,9 @@ def test_it_tags_as_transformers_does_wherever_those_tags_are_legal(family, tags
     assert compared >= 3
 
 
-def test_predict_serve_and_export_take_it(tmp_path):
-    tagger, text = write_tagger(tmp_path / "tagger"), " ".join(TEXTS[:5])
+@pytest.mark.parametrize("family", ["distilbert", "modernbert"])
+def test_predict_serve_and_export_take_it(family, tmp_path):
+    tagger, text = write_tagger(tmp_path / "tagger", family=family), " ".join(TEXTS[:5])
     printed = json.loads(sidelight("predict", tagger, "--text", text).out)["entities"]
     client = TestClient(create_app(load(tagger)), base_url="http://localhost")
     assert client.post("/extract", json={"text": text}).json()["entities"] == printed
@@ -62,6 +64,14 @@ def test_predict_serve_and_export_take_it(tmp_path):
     exported = {(e.text, e.label) for e in load(tmp_path / "fast").extract(text).entities}
     plain = {(e["text"], e["label"]) for e in printed}
     assert len(exported & plain) > 0.7 * len(plain)
+
+
+def test_an_export_is_refused_where_our_attention_cannot_run(tmp_path):
+    tagger = write_tagger(tmp_path / "tagger", family="deberta-v2")
+    assert (
+        "a deberta-v2 model runs only its own" in sidelight("export", tagger, tmp_path / "x").error
+    )
+    assert not (tmp_path / "x").exists()
 
 
 def test_what_is_no_tagger_of_entities_is_refused(tiny, tmp_path):

@@ -5,8 +5,10 @@ import torch
 
 from sidelight.batching.collate import collate
 from sidelight.batching.passages import Passage
+from sidelight.corpus.encoders import PACKED_FAMILIES, check_family
 from sidelight.corpus.errors import SidelightError
-from sidelight.models.encoder import Prefix, TextEncoder, packed_attention
+from sidelight.models.attention import Prefix, packed_attention
+from sidelight.models.encoder import text_encoder
 from tests import tiny
 from tests.networks import TABLE, word_tokenizer
 
@@ -21,12 +23,12 @@ def random_prefix(mask, decoupled=False):
     return Prefix(*torch.randn(2, 2, *mask.shape, 32), mask, decoupled)
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("family", tiny.FAMILIES)
 @torch.no_grad()
 def test_no_prefix_and_a_fully_masked_one_give_the_stock_output(family):
     stock, encoder, batch = (
-        tiny.transformer(family),
-        TextEncoder(tiny.transformer(family)),
+        tiny.transformer(family, initializer_range=0.2),
+        text_encoder(tiny.transformer(family, initializer_range=0.2)),
         batch_of(PIECES),
     )
     masked = random_prefix(torch.zeros(3, 4, dtype=torch.bool))
@@ -38,9 +40,9 @@ def test_no_prefix_and_a_fully_masked_one_give_the_stock_output(family):
             firsts = [1 + sum(map(len, words[:word])) for word in range(len(words))]
             expected = stock(input_ids=ids).last_hidden_state[0, firsts]
             torch.testing.assert_close(states[post, : len(words)], expected, atol=1e-5, rtol=0)
-    assert not torch.allclose(
-        encoder(batch), encoder(batch, random_prefix(~masked.mask)), atol=1e-3
-    )
+    if family in PACKED_FAMILIES:
+        with_prefix = encoder(batch, random_prefix(~masked.mask))
+        assert not torch.allclose(encoder(batch), with_prefix, atol=1e-3)
 
 
 @pytest.mark.parametrize("decoupled", [False, True])
@@ -69,7 +71,7 @@ def test_attention_is_equation_14_or_a_softmax_each(decoupled):
 @torch.no_grad()
 def test_several_packs_give_what_one_does(monkeypatch):
     encoder, prefix = (
-        TextEncoder(tiny.transformer()),
+        text_encoder(tiny.transformer()),
         random_prefix(torch.ones(3, 2, dtype=torch.bool)),
     )
     whole = batch_of(PIECES)
@@ -78,6 +80,7 @@ def test_several_packs_give_what_one_does(monkeypatch):
     torch.testing.assert_close(encoder(batch_of(PIECES), prefix), encoder(whole, prefix))
 
 
-def test_another_family_is_refused():
-    with pytest.raises(SidelightError, match=r"is a albert model\. Use one of the families bert"):
-        TextEncoder(tiny.transformer("albert"))
+@pytest.mark.parametrize("family", ["gpt2", "bart", "vit"])
+def test_what_is_no_text_encoder_is_refused(family):
+    with pytest.raises(SidelightError, match=f"is a {family} model, which is no text encoder"):
+        check_family(tiny.config_of(family).to_dict())

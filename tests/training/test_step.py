@@ -8,8 +8,8 @@ from sidelight.batching.buckets import bucketed
 from sidelight.batching.pictures import PictureTable
 from sidelight.corpus.errors import SidelightError
 from sidelight.inference.predictor import Predictor
+from sidelight.models.attention import _attend
 from sidelight.models.dropout import Dropout
-from sidelight.models.encoder import _attend
 from sidelight.training import graphs
 from sidelight.training.examples import ExampleMaker
 from sidelight.training.loop import Trainer

@@ -43,8 +43,11 @@ def task_of(post: Post, fields: Mapping[str, Any], score: float | None = None) -
 
 
 def previews(pictures: Sequence[Image.Image]) -> dict[str, list[str]]:
-    """The pictures go inside the task, so that Label Studio needs no storage set up."""
-    return {PREVIEWS: list(map(preview_url, pictures))}
+    """The pictures go inside the task, so that Label Studio needs no storage set up.
+
+    It never opens a task whose list is empty, so a post without a picture gets a blank one.
+    """
+    return {PREVIEWS: list(map(preview_url, pictures or [Image.new("RGB", (640, 8), "white")]))}
 
 
 def labelling_config(entities: Sequence[str], relations: Sequence[str], *, pictures: bool) -> str:

@@ -83,3 +83,9 @@ def test_only_the_named_labels_are_offered_and_they_stay_text(pick, tmp_path):
     assert {r["value"]["labels"][0] for r in results if r["type"] == "labels"} == {"PER"}
     labels = ElementTree.parse(tmp_path / "c.xml").iter("Label")
     assert [label.get("value") for label in labels] == ["PER", '<a b="c">']
+
+
+def test_no_task_has_an_empty_list_of_pictures(pick):
+    rows = [ROWS[0], {"text": "No picture"}, {"text": "A lost one", "image": "gone.jpg"}]
+    tasks = json.loads(pick(rows, "--count", 3).out)
+    assert [len(task["data"]["picture_previews"]) for task in tasks] == [1, 1, 1]

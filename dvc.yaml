@@ -240,6 +240,7 @@ stages:
       - artifacts/predictions/test.shuffled.gold_entities.jsonl
       - artifacts/predictions/test.no_picture.jsonl
       - artifacts/predictions/test.no_picture.gold_entities.jsonl
+      - artifacts/counts.json
       - report/index.html
       - artifacts/text_only.json:
           persist: true

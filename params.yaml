@@ -136,9 +136,10 @@ train:
   adversarial: 1.0 # each batch is learnt again with its embeddings pushed this far; 0 halves the time
   picture_dropout: 0.1 # so that the model also learns to do without a picture
   evaluate_from: 1
+  keep_from: 1 # the first epoch that may be kept
   device: auto
   precision: auto # bfloat16 on a GPU or CPU that has it, otherwise float32
-  cuda_graphs: false
+  cuda_graphs: auto # on one CUDA GPU, unless the model runs code that may wait for the host
 
 evaluate:
   seed: 0

@@ -1,9 +1,9 @@
 """Pictures' features to padded, masked tensors on the training device."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from ..features.stores import FeatureStores
 from ..models.inputs import Masked, Pictures
 from ..models.shapes import Widths
 
+Item = TypeVar("Item")
 # Leaves the rest of the GPU to the model, its optimiser and its activations.
 _SHARE_OF_FREE_MEMORY = 0.4
 
@@ -49,7 +50,8 @@ class PictureTable:
         resident: bool = False,
     ) -> None:
         self.read, self.widths, self.device = read, widths, device
-        self._tensors = cache(self._load) if resident else self._load
+        self._resident: dict[str, PictureInputs] | None = {} if resident else None
+        self._read_ahead: dict[str, PictureInputs] = {}
 
     @classmethod
     def of_stores(cls, features: FeatureStores, widths: Widths, device: torch.device) -> Self:
@@ -66,15 +68,37 @@ class PictureTable:
     def load(self, keys: Sequence[PictureKeys]) -> list[list[PictureInputs]]:
         return [list(map(self._tensors, some)) for some in keys]
 
+    def reading_ahead(
+        self, batches: Sequence[Item], keys_of: Callable[[Item], Iterable[PictureKeys]]
+    ) -> Iterator[Item]:
+        """While one batch is in use, a thread reads the pictures of the next."""
+
+        def read(batch: Item) -> dict[str, PictureInputs]:
+            keys = set(chain.from_iterable(keys_of(batch)))
+            return {key: self.read(key) for key in keys if key not in (self._resident or ())}
+
+        with ThreadPoolExecutor(1) as thread:
+            reading = (thread.submit(read, batch) for batch in batches)
+            following = next(reading, None)
+            for batch in batches:
+                self._read_ahead = following.result() if following else {}
+                following = next(reading, None)
+                yield batch
+
     def stack(self, posts: Sequence[Sequence[PictureInputs]]) -> Pictures:
         shapes = self.widths.item_shapes()
         return Pictures(**{name: self._pad(posts, name, shape) for name, shape in shapes.items()})
+
+    def _tensors(self, key: str) -> PictureInputs:
+        if self._resident is None:
+            return self._load(key)
+        return self._resident.get(key) or self._resident.setdefault(key, self._load(key))
 
     def _load(self, key: str) -> PictureInputs:
         def tensor(array: np.ndarray | None) -> Tensor | None:
             return None if array is None else move(torch.from_numpy(array), self.device)
 
-        inputs = self.read(key)
+        inputs = self._read_ahead.get(key) or self.read(key)
         arrays = {
             name: InputArrays(tensor(items.values), tensor(items.scale), items.lengths)
             for name, items in inputs.arrays.items()

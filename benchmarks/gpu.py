@@ -5,8 +5,8 @@ import random
 import string
 import tempfile
 import time
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +61,7 @@ def _inputs(key: str) -> PictureInputs:
     return gather_inputs(features, records, lambda name, text: random_record(name, digest(text)))
 
 
-def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[float]:
-    """Each epoch's seconds, with the dev split scored in the last six, as in VDAIN's schedule."""
+def _trainer(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> Trainer:
     device, sizes = choose_device("auto"), measure([_inputs(digest(0))])
     read = (
         ("vit", "vit_layers", "captions", "captions_tokens")
@@ -89,53 +88,76 @@ def _run(kind: str, encoder: Path, posts: list[Post], **settings: Any) -> list[f
     table = PictureTable(_inputs, widths, device, resident=True)
     for key in keys:
         table.batch([key])
-    as_published = TrainSettings(batch_size=8, evaluate_from=10, adversarial=0, **settings)
-    trainer = Trainer(model, examples, table, bank, as_published)
-    dev, ends = len(posts) * 723 // 3373, [time.perf_counter()]
+    return Trainer(model, examples, table, bank, TrainSettings(**settings))
+
+
+def _epochs(trainer: Trainer, scratch: Path) -> list[float]:
+    """Each epoch's seconds."""
+    ends = [time.perf_counter()]
     trainer.fit(
-        lambda: {"dev/posts": len(Predictor(model, table)(posts[:dev], keys[:dev]))},
+        lambda: {"dev/nothing": 0},
         lambda _: ends.append(time.perf_counter()),
-        Checkpoint(encoder / "checkpoint", lambda: str(ends[0])),
+        Checkpoint(scratch / "checkpoint", lambda: str(ends[0])),
     )
     return [end - start for start, end in pairwise(ends)]
 
 
-def rows(folders: dict[str, Path], count: int, pictures: int) -> Iterator[Row]:
-    posts, device = _posts(count), choose_device("auto")
-    ways = {"bfloat16": False} | (
-        {"bfloat16 in CUDA graphs": True} if device.type == "cuda" else {}
-    )
+def training(folders: dict[str, Path], count: int) -> Iterator[Row]:
+    """At the defaults. The first epoch pays for each new shape."""
+    posts, encoder, eager = _posts(count), folders["encoder"], "eager float32"
+    _epochs(_trainer("vdain", encoder, posts[:32], epochs=1), encoder)  # CUDA's own start.
     for kind in _MODELS:
-        eager = count / _run(kind, folders["encoder"], posts, epochs=3, precision="float32")[1]
-        for name, graphs in ways.items():
-            whole = kind == "vdain" and graphs
-            seconds = _run(
-                kind, folders["encoder"], posts, epochs=15 if whole else 3, cuda_graphs=graphs
-            )
-            yield Row(
-                f"training `{kind}`, {name}", count / seconds[1], "posts/s", "eager float32", eager
-            )
-            if whole:
-                yield Row(f"its 15 epochs of {count} posts", sum(seconds), "s")
-    files, totals = (sorted(_SAMPLE.iterdir()) * 2)[:pictures], [0.0, 0.0]
-    for stage in TIMED:
+        plain, ours = (
+            _epochs(_trainer(kind, encoder, posts, epochs=3, evaluate_from=3, **changes), encoder)
+            for changes in ({"precision": "float32", "cuda_graphs": False}, {})
+        )
+        for epoch in (0, 1):
+            title = f"training `{kind}`, epoch {epoch + 1}"
+            yield Row(title, count / ours[epoch], "posts/s", eager, count / plain[epoch])
+
+
+def predicting(folders: dict[str, Path], count: int) -> Iterator[Row]:
+    posts = _posts(count)
+    step = _trainer("vdain", folders["encoder"], posts).step
+    # Mostly outside entities, as a trained model's words are.
+    step.model.network.entities.emit.bias.data[0] = 1
+    keys, rates = [(str(post.id),) for post in posts], []
+    for model in (lambda: step.model, step.model.packed):
+        predictor = Predictor(model(), step.pictures)
+        predictor(posts[:64], keys[:64])
+        start = time.perf_counter()
+        predictor(posts, keys)
+        rates.append(count / (time.perf_counter() - start))
+    yield Row("predicting `vdain` on cached features", rates[1], "posts/s", "float32", rates[0])
+
+
+def extracting(folders: dict[str, Path], count: int, stages: Sequence[str]) -> Iterator[Row]:
+    files, totals = list(islice(cycle(sorted(_SAMPLE.iterdir())), count)), [0.0, 0.0]
+    for stage in stages:
         spec = ExtractorSpec(stage, BUILT_IN[stage](), folders[stage], None)
-        ours, theirs = race({"ours": spec}, [files], device.type).values()
+        few = files[: 1 + count // 16] if stage == "captions" else files  # A second each.
+        ours, theirs = race({"ours": spec}, [files], choose_device("auto").type, [few]).values()
         totals = [totals[0] + ours, totals[1] + theirs]
-        yield Row(f"`{stage}`, per picture", ours, "s", "a plain loop", theirs)
-    yield Row("all five stages", totals[0], "s", "the plain loops", totals[1])
+        yield Row(f"`{stage}`, per picture", 1000 * ours, "ms", "a plain loop", 1000 * theirs)
+    yield Row("these stages", 1000 * totals[0], "ms", "the plain loops", 1000 * totals[1])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.gpu", description=__doc__)
+    parts = ["training", "predicting", *TIMED]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--posts", type=int, default=3373)
-    parser.add_argument("--pictures", type=int, default=98)
-    arguments = parser.parse_args()
+    parser.add_argument("--pictures", type=int, default=256)
+    options = parser.parse_args()
     print(
         torch.cuda.get_device_name() if torch.cuda.is_available() else "No GPU: this is a dry run."
     )
     with tempfile.TemporaryDirectory() as folder:
-        for row in rows(write_random_models(Path(folder)), arguments.posts, arguments.pictures):
+        folders, stages = write_random_models(Path(folder)), [s for s in TIMED if s in options.only]
+        rows = [
+            p(folders, options.posts) for p in (training, predicting) if p.__name__ in options.only
+        ]
+        for row in chain(*rows, extracting(folders, options.pictures, stages) if stages else ()):
             print(row, flush=True)
 
 

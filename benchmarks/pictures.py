@@ -29,7 +29,7 @@ from .harness import SIDELIGHT, Folders, Row, alone
 from .plain_loops import plain_input, plain_loop
 from .turns import Turn, in_turns, rate
 
-TIMED = ("captions", "regions", "grids", "vit", "caption_vectors")
+TIMED = ("captions", "regions", "grids", "vit", "embeddings", "caption_vectors")
 BOXES = np.array([[0, 0, 0.5, 0.5], [0.2, 0.2, 0.9, 0.9], [0.5, 0, 1, 1]], np.float32)
 _PICTURES, _SERVED = 18, 6
 _NOT_IN_8_BITS = ("captions", "regions")
@@ -40,7 +40,8 @@ def subjects(stage: str, files: list[Path], picture: Any) -> list[Job]:
     if stage == "caption_vectors":
         texts = (f"{_CAPTION} of {n}." for n in range(len(files)))
         return [Job(text, partial(str, text)) for text in texts]
-    return [Job(file.name, partial(picture, file, BOXES), lambda loaded: loaded) for file in files]
+    boxes = BOXES[:0] if stage == "embeddings" else BOXES
+    return [Job(file.name, partial(picture, file, boxes), lambda loaded: loaded) for file in files]
 
 
 def plain(turn: Turn, stage: str, weights: Path, parts: list[list[Path]], device: str) -> None:
@@ -61,17 +62,21 @@ def ours(turn: Turn, spec: ExtractorSpec, parts: list[list[Path]]) -> None:
             files,
             lambda file, boxes: ImageInput(open_picture(file), {"regions": {"boxes": boxes}}),
         )
-        done = list(compute_here(extract, jobs, spec.feature.batch_size))
+        done = list(compute_here(extract, jobs, spec.on_this_machine().batch_size))
         turn(len(done) if number else 0)
 
 
 def race(
-    specs: Mapping[str, ExtractorSpec], parts: list[list[Path]], device: str
+    specs: Mapping[str, ExtractorSpec],
+    parts: list[list[Path]],
+    device: str,
+    plain_parts: list[list[Path]] | None = None,
 ) -> dict[str, float]:
     """Seconds per picture of one stage's specs, and of its plain loop."""
     first = next(iter(specs.values()))
     contenders = {name: (ours, spec, parts) for name, spec in specs.items()}
-    steps = in_turns(contenders | {"plain": (plain, first.name, first.weights, parts, device)})
+    contenders["plain"] = (plain, first.name, first.weights, plain_parts or parts, device)
+    steps = in_turns(contenders)
     return {name: 1 / rate(timed) for name, timed in steps.items()}
 
 
@@ -134,7 +139,7 @@ def rows(folders: Folders) -> Iterator[Row]:
         )
         if lower:
             yield Row("the same at `int8`", seconds["int8"], "s", "a plain loop", seconds["plain"])
-    yield Row("all five stages", totals["default"], "s", "the plain loops", totals["plain"])
+    yield Row("all stages", totals["default"], "s", "the plain loops", totals["plain"])
     yield Row("the same, all at `int8`", totals["int8"], "s", "the plain loops", totals["plain"])
     project = folders.work / "pictures"
     yield Row("features per picture", alone(_small_project, project, files[:3]), "KiB")

@@ -45,13 +45,15 @@ def plain_loop(stage: str, folder: Path, device: str) -> Loop:
             output = model(**processor(images=picture.image, return_tensors="pt").to(device))
             return processor.post_process_object_detection(output)[0]["boxes"].cpu()
 
-    elif stage == "vit":
-        model, processor = load(tf.AutoModel), tf.AutoImageProcessor.from_pretrained(folder)
+    elif stage in ("vit", "embeddings"):
+        model = load(tf.AutoModel).vision_model
+        processor = tf.AutoImageProcessor.from_pretrained(folder)
 
         def loop(picture: ImageInput) -> Any:
-            inputs = processor(images=[picture.image, *picture.crops()], return_tensors="pt").to(
-                device
-            )
+            images = [picture.image, *(picture.crops() if stage == "vit" else [])]
+            inputs = processor(images=images, return_tensors="pt").to(device)
+            if stage == "embeddings":
+                return model(**inputs).pooler_output.cpu()
             states = model(**inputs, output_hidden_states=True).hidden_states
             return torch.stack([state.mean(dim=1) for state in states[1:]]).cpu()
 

@@ -43,6 +43,7 @@ def write_random_models(root: Path) -> dict[str, Path]:
     """Folders by stage, and the text encoder's as `encoder`."""
     base = {"hidden_size": 768, "num_attention_heads": 12, "intermediate_size": 3072}
     resnet = tf.ResNetConfig(out_features=["stage4"])
+    siglip = tf.SiglipConfig(text_config={"num_hidden_layers": 1})  # Whose text is never read.
     parts = {
         "encoder": (tf.BertModel(tf.BertConfig()), roberta_tokenizer()),
         "captions": _captioner(),
@@ -50,7 +51,7 @@ def write_random_models(root: Path) -> dict[str, Path]:
             tf.DetrForObjectDetection(tf.DetrConfig(backbone_config=resnet)),
             tf.DetrImageProcessor(),
         ),
-        "vit": (tf.ViTModel(tf.ViTConfig()), tf.ViTImageProcessor()),
+        "vit": (tf.SiglipModel(siglip), tf.SiglipImageProcessor()),
         "caption_vectors": (tf.AlbertModel(tf.AlbertConfig(**base)), roberta_tokenizer()),
     }
     # Without trained norms, a ResNet's activations outgrow half precision.
@@ -64,4 +65,4 @@ def write_random_models(root: Path) -> dict[str, Path]:
     save_file(model.state_dict(), root / "grids/model.safetensors")
     config = {"architecture": "resnet50", "pretrained_cfg": model.pretrained_cfg}
     (root / "grids/config.json").write_text(json.dumps(config))
-    return {name: root / name for name in [*parts, "grids"]}
+    return {name: root / name for name in [*parts, "grids"]} | {"embeddings": root / "vit"}

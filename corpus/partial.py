@@ -10,6 +10,7 @@ from .post import Post
 
 # If a file should hold this many of a type and holds none, chance explains that once in 150 times.
 _EXPECTED = 5
+_MOST_REPEATS = 5
 
 
 def types_in(posts: Iterable[Post]) -> Counter[str]:
@@ -75,6 +76,20 @@ def question(file: str, posts: Sequence[Post], unmarked: Sequence[str]) -> str:
         f"for that? Say which types it was labelled for, as in --types '{file}={used}', or in "
         "corpus.types."
     )
+
+
+def repeats(posts: Sequence[Post]) -> list[int]:
+    """How often an epoch has each post, so that a type which few are labelled for is learnt."""
+    kinds = Counter(post.labelled_types for post in posts)
+    own = {
+        label: sum(count for types, count in kinds.items() if types is None or label in types)
+        for label in types_in(posts)
+    }
+    times = dict.fromkeys(kinds, 1)
+    for types in kinds:
+        fewest = min((own[t] for t in own if types is None or t in types), default=len(posts))
+        times[types] = min(_MOST_REPEATS, max(1, round(len(posts) / fewest) - 1))
+    return [times[post.labelled_types] for post in posts]
 
 
 def joined(files: Sequence[Sequence[Post]]) -> list[Post]:

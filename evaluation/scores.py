@@ -117,7 +117,7 @@ def f1_of(counts: Counts) -> float:
 
 def gain_interval(one: Counts, other: Counts, resamples: int, seed: int) -> tuple[float, float]:
     """The 95% interval of one system's F1 minus the other's, over posts drawn with replacement."""
-    f1 = _resampled_f1(np.hstack([one, other]), resamples, seed)
+    f1 = resampled_f1(np.hstack([one, other]), resamples, seed)
     low, high = np.quantile(f1[:, 0] - f1[:, 1], [0.025, 0.975])
     return float(low), float(high)
 
@@ -129,12 +129,12 @@ def f1_interval(counts: Counts, resamples: int, seed: int) -> tuple[float, float
     proportion. Otherwise a few posts without a mistake would give an interval of no width.
     """
     size = max(2.0, float(np.mean([total for _, total in counts if total] or [0])))
-    f1 = _resampled_f1(np.array([*counts, [size, size], [0, size]]), resamples, seed)
+    f1 = resampled_f1(np.array([*counts, [size, size], [0, size]]), resamples, seed)
     low, high = np.quantile(f1, [0.025, 0.975])
     return min(float(low), f1_of(counts)), max(float(high), f1_of(counts))
 
 
-def _resampled_f1(counts: np.ndarray, resamples: int, seed: int) -> np.ndarray:
+def resampled_f1(counts: np.ndarray, resamples: int, seed: int) -> np.ndarray:
     """(resamples, systems), from each system's two columns."""
     random = np.random.default_rng(seed)
     sums = np.array([random.choice(counts, len(counts)).sum(axis=0) for _ in range(resamples)])

@@ -35,7 +35,7 @@ def verdict(tasks: Mapping[str, Any], preset: str) -> list[str]:
             f"text && dvc repro && sidelight preset {preset} && dvc repro`."
         )
     elif helped:
-        next_step = "That is one seed. To confirm it, change train.seed and run both again."
+        next_step = f"That is one seed. To confirm it, run `sidelight compare text {preset}`."
     else:
         next_step = "To save their cost and do without them, run `sidelight preset text`."
     return [*sentences, next_step]

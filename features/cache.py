@@ -40,10 +40,8 @@ def open_workers(spec: ExtractorSpec) -> Iterator[Workers]:
         with connected(cluster, spec) as (spec, compute):
             yield Workers(spec, compute)
     else:
-        load = cache(spec.load)
-        yield Workers(
-            spec.on_this_machine(), lambda jobs: compute_here(load(), jobs, spec.feature.batch_size)
-        )
+        load, here = cache(spec.load), spec.on_this_machine()
+        yield Workers(here, lambda jobs: compute_here(load(), jobs, here.batch_size))
 
 
 def cached_records(workers: Workers, jobs: Sequence[Job]) -> Callable[[Job], Record]:

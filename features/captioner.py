@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from .extractors.captions import Captioning
 from .pretrained import load_pretrained
-from .runtime import Runtime, pack_linears
+from .runtime import Runtime, has_bfloat16, pack_linears
 from .weights import loading
 
 
@@ -24,6 +25,8 @@ class TransformersCaptioner:
     ) -> None:
         self.settings = settings
         self.runtime = Runtime.of(settings.precision, device)
+        if self.runtime.dtype == torch.float16 and has_bfloat16(device):  # Which cannot overflow.
+            self.runtime = replace(self.runtime, dtype=torch.bfloat16)
         self.model = self.runtime.prepare(
             load_pretrained(AutoModelForImageTextToText, folder, setting)
         )
@@ -67,10 +70,12 @@ class TransformersCaptioner:
             ended = [first_sentence(text) != text.strip() for text in texts(tokens)]
             return torch.tensor(ended, device=tokens.device)
 
+        # With several beams, what follows the sentence still decides among them. And a GPU would
+        # wait for the host at each token.
+        stops_early = self.settings.beams == 1 and not self.runtime.batched
         tokens = self.model.generate(
             **inputs.to(device=self.runtime.device, dtype=self.runtime.dtype),
-            # With several beams, what follows the sentence still decides among them.
-            stopping_criteria=[past_a_sentence] if self.settings.beams == 1 else [],
+            stopping_criteria=[past_a_sentence] if stops_early else [],
             max_new_tokens=self.settings.max_tokens,
             num_beams=self.settings.beams,
             do_sample=False,

@@ -19,6 +19,7 @@ def choose_device(name: str) -> torch.device:
         raise SidelightError(f"The device is {name}, but torch finds none here. Set it to auto.")
     if device.type == "cuda" and torch.version.cuda:
         _check_kernels()
+        torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each of our many shapes.
     return device
 
 

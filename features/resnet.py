@@ -14,12 +14,11 @@ import torch
 from timm.data import resolve_model_data_config
 from timm.models.resnet import ResNet
 from torch import Tensor, nn
-from torchvision.transforms.v2 import functional as transforms
 
 from ..corpus.errors import SidelightError
 from .extractors.grids import Grids
 from .record import Extract, ImageInput, Record
-from .runtime import Runtime
+from .runtime import Runtime, channels_first, normalised
 from .weights import loading
 
 _BEFORE_GRID = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
@@ -49,14 +48,13 @@ def fixed_basis(width: int, channels: int) -> Tensor:
     return torch.from_numpy(rows / np.linalg.norm(rows, axis=1, keepdims=True)).float()
 
 
-def quantise(cells: Tensor) -> Record:
-    """To 8 bits, over each channel's own range: cells ≈ low + step × grid."""
-    low = cells.amin(dim=0)
-    step = ((cells.amax(dim=0) - low) / 255).clamp(min=1e-8)
-    return {
-        "grid": ((cells - low) / step).round().to(torch.uint8).cpu().numpy(),
-        "low_and_step": torch.stack([low, step]).cpu().numpy(),
-    }
+def quantise(cells: Tensor) -> list[Record]:
+    """Each picture's to 8 bits, over each channel's own range: cells ≈ low + step × grid."""
+    low = cells.amin(dim=1, keepdim=True)
+    step = ((cells.amax(dim=1, keepdim=True) - low) / 255).clamp(min=1e-8)
+    grids = ((cells - low) / step).round().to(torch.uint8).cpu().numpy()
+    ranges = torch.cat([low, step], dim=1).cpu().numpy()
+    return [{"grid": grid, "low_and_step": ends} for grid, ends in zip(grids, ranges, strict=True)]
 
 
 def load_resnet(settings: Grids, weights: Path, device: torch.device) -> Extract:
@@ -80,14 +78,13 @@ def load_resnet(settings: Grids, weights: Path, device: torch.device) -> Extract
     last_stage = model.get_submodule("layer4")
 
     def preprocess(picture: ImageInput) -> Tensor:
-        pixels = transforms.pil_to_tensor(picture.image.resize((settings.size, settings.size)))
-        return transforms.normalize(pixels[None] / 255, statistics["mean"], statistics["std"])
+        return channels_first(picture.image.resize((settings.size, settings.size)))
 
     def describe(pixels: Tensor) -> list[Record]:
-        grids = stem(pixels)
+        grids = stem(normalised(pixels, statistics["mean"], statistics["std"]))
         scenes = last_stage(grids[:, :, ::2, ::2]).float().mean(dim=(2, 3)).half().cpu().numpy()
         cells = grids.flatten(2).mT.float() @ basis.T  # (pictures, cells, channels)
-        return [{"scene": scenes[[n]], **quantise(grid)} for n, grid in enumerate(cells)]
+        return [{"scene": scenes[[n]], **grid} for n, grid in enumerate(quantise(cells))]
 
     def extract(pictures: Sequence[ImageInput]) -> list[Record]:
         return [record for (record,) in runtime.in_batches(pictures, preprocess, describe)]

@@ -4,15 +4,19 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
 from .declaration import Precision
 from .layers import Int8Conv, Int8Linear, PackedLinear, swap
+
+_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Runtime:
 
     @property
     def precision(self) -> Precision:
-        return "int8" if self.int8 else "half" if self.dtype == torch.float16 else "float32"
+        return "int8" if self.int8 else "float32" if self.dtype == torch.float32 else "half"
 
     def prepare(self, model: Any) -> Any:
         _fold_norms(model)
@@ -58,22 +62,37 @@ class Runtime:
     ) -> list[list[Any]]:
         """`preprocess` gives a subject's pixels (images, 3, h, w), and `run` a result per image.
 
-        A CPU is fastest on one subject at a time. A GPU takes all that have the same shape.
+        A CPU is fastest on one subject at a time. A GPU takes those of one shape together, while
+        threads preprocess the next.
         """
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            pixels = list((pool.map if self.batched else map)(preprocess, subjects))
-        groups: dict[Any, list[int]] = {}
-        for index, tensor in enumerate(pixels):
-            groups.setdefault(tensor.shape[1:] if self.batched else index, []).append(index)
-        results = {}
-        for indices in groups.values():
-            batch = torch.cat([pixels[index].to(self.device) for index in indices])
+        results: dict[int, list[Any]] = {}
+
+        def finish(group: dict[int, Tensor]) -> None:
+            batch = torch.cat([pixels.to(self.device) for pixels in group.values()])
             with torch.inference_mode():
                 found = iter(run(batch.to(dtype=self.dtype, memory_format=torch.channels_last)))
-            results |= {
-                index: [next(found) for _ in range(len(pixels[index]))] for index in indices
-            }
-        return [results[index] for index in range(len(pixels))]
+            results.update({n: list(islice(found, len(pixels))) for n, pixels in group.items()})
+
+        groups: dict[Any, dict[int, Tensor]] = {}
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for n, pixels in enumerate((pool.map if self.batched else map)(preprocess, subjects)):
+                groups.setdefault(shape := pixels.shape[1:], {})[n] = pixels
+                if not self.batched or len(groups[shape]) == _AT_ONCE:
+                    finish(groups.pop(shape))
+        for group in groups.values():
+            finish(group)
+        return [results[index] for index in range(len(subjects))]
+
+
+def channels_first(picture: Image.Image) -> Tensor:
+    """(1, 3, h, w), in 8 bits: a quarter of the bytes for a GPU to take."""
+    return torch.from_numpy(np.array(picture)).permute(2, 0, 1)[None]
+
+
+def normalised(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
+    """From values between 0 and 255."""
+    centre, spread = pixels.new_tensor([mean, std])[..., None, None]
+    return (pixels / 255 - centre) / spread
 
 
 def pack_linears(part: nn.Module) -> None:
@@ -81,6 +100,14 @@ def pack_linears(part: nn.Module) -> None:
     weights = next(part.parameters())
     if _x86(weights.device) and weights.dtype == torch.float32:
         swap(part, nn.Linear, PackedLinear)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than single precision."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # torch 2.10 cannot tell.
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16"))
 
 
 def _x86(device: torch.device) -> bool:

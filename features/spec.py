@@ -76,6 +76,11 @@ class ExtractorSpec:
         settings = self.feature.model_dump(mode="json", exclude=path)
         return f"{self.name}-{digest(self.provenance | {'settings': settings})[:20]}"
 
+    @property
+    def batch_size(self) -> int:
+        """Half precision means a GPU, which takes more."""
+        return self.feature.batch_size * (4 if self.precision == "half" else 1)
+
     def on_this_machine(self) -> "ExtractorSpec":
         if not (self.weights and (lowest := getattr(self.feature, "precision", None))):
             return self

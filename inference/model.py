@@ -20,7 +20,7 @@ from ..corpus.errors import SidelightError
 from ..corpus.picture_manifest import PictureKeys
 from ..corpus.versions import read_versioned
 from ..corpus.words import Words
-from ..features.runtime import pack_linears
+from ..features.runtime import has_bfloat16, pack_linears
 from ..features.weights import LOADING
 from ..features.words import Lexicon
 from ..models.encoder import PackedEncoder
@@ -77,9 +77,11 @@ class Model:
         return self.window - self.context.max_length - 2
 
     def packed(self) -> "Model":
-        """This model, made faster on an x86 CPU. It can no longer be trained or saved."""
+        """This model, made faster on an x86 CPU or a GPU. It can no longer be trained or saved."""
         if isinstance(self.network.encoder, PackedEncoder):  # Others may read a layer's weights.
             pack_linears(self.network.encoder)
+        if self.device.type == "cuda" and has_bfloat16(self.device):
+            self.network.encoder.precision = torch.bfloat16
         return self
 
     def passage(self, words: Words, pictures: PictureKeys) -> Passage:

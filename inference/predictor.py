@@ -19,7 +19,9 @@ from ..models.fusion import Fused
 from .calibration import Calibration
 from .model import Model
 
-_TOKENS_PER_BATCH, _PASSAGES_PER_BATCH, _PAIRS_AT_ONCE = 1024, 64, 4096
+# Of a batch on a CPU. A GPU takes several times as many.
+_TOKENS, _PASSAGES, _ON_A_GPU = 1024, 64, 8
+_PAIRS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Predictor:
             )
             for post in posts
         ]
-        for indices in _batches(passages):
+        for indices in _batches(passages, self.model.device):
             encodings = [_Encoded(words[p], passages[p], torch.empty(0)) for p in indices]
             some = [posts[index] for index in indices]
             results = [predictions[index] for index in indices]
@@ -195,20 +197,21 @@ class Predictor:
             return head.by_direction(head(states, collate_pairs(pairs, device)))
         marked = [self.model.marked(encodings[row].passage, query) for row, query in queries]
         logits = {}
-        for indices in _batches(marked):
+        for indices in _batches(marked, device):
             fused = self.network(self.model.collate([marked[n] for n in indices], self.pictures))
             rows = collate_pairs([(row, range(1), range(1)) for row in range(len(indices))], device)
             logits.update(zip(indices, head(fused.states, rows), strict=True))
         return head.by_direction(torch.stack([logits[index] for index in range(len(marked))]))
 
 
-def _batches(passages: Sequence[Passage]) -> Iterator[list[int]]:
+def _batches(passages: Sequence[Passage], device: torch.device) -> Iterator[list[int]]:
     """Indices of passages of like length. Those with no words are left out."""
     lengths = {index: passage.tokens for index, passage in enumerate(passages) if passage.token_ids}
     batch: list[int] = []
+    factor = 1 if device.type == "cpu" else _ON_A_GPU
     for index in sorted(lengths, key=lambda index: lengths[index]):
-        full = (len(batch) + 1) * lengths[index] > _TOKENS_PER_BATCH
-        if batch and (full or len(batch) == _PASSAGES_PER_BATCH):
+        full = (len(batch) + 1) * lengths[index] > factor * _TOKENS
+        if batch and (full or len(batch) == factor * _PASSAGES):
             yield batch
             batch = []
         batch.append(index)

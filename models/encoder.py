@@ -1,5 +1,6 @@
 """A stock encoder of transformers: on packed windows where its family allows, else on padded."""
 
+from contextlib import nullcontext
 from typing import Any, Protocol
 
 import torch
@@ -33,6 +34,7 @@ class TextEncoder(nn.Module):
         offset = getattr(getattr(transformer, "embeddings", None), "padding_idx", None)
         self.first_position: int = 0 if offset is None else offset + 1
         self.max_tokens: int = getattr(config, "max_position_embeddings", 512) - self.first_position
+        self.precision: torch.dtype | None = None  # For prediction on CUDA.
         if pooler := getattr(transformer, "pooler", None):
             pooler.requires_grad_(False)
 
@@ -55,7 +57,8 @@ class TextEncoder(nn.Module):
 
     def forward(self, batch: Batch, prefix: Prefix | None = None) -> Tensor:
         """Each word's first token's state, (B, n, d)."""
-        tokens = torch.cat([self.encode(pack, prefix) for pack in batch.packs])
+        with torch.autocast("cuda", self.precision) if self.precision else nullcontext():
+            tokens = torch.cat([self.encode(pack, prefix) for pack in batch.packs]).float()
         return tokens.index_select(0, batch.words.flatten()).unflatten(0, batch.words.shape)
 
     def encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:

@@ -16,7 +16,7 @@ from . import layout
 from .inputs import load_held_out, open_features, open_store
 from .needs import needed_stages
 from .params import Params
-from .text_only import exchange_text_only
+from .text_only import RunCounts, keep_text_only, text_only_counts
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,10 @@ def run(params: Params) -> None:
         _write_predictions(f"{split}.shuffled", control.shuffled)
         _write_predictions(f"{split}.no_picture", control.no_picture)
     counts = {split: counts_by_task(c.posts, c.right) for split, c in controls.items()}
-    text_only = exchange_text_only(params, counts)
+    this_run = RunCounts.of(params, counts)
+    this_run.save()
+    keep_text_only(this_run)
+    text_only = text_only_counts(this_run)
     metrics = {
         split: control_metrics(control, params.evaluate, text_only.get(split, {}))
         for split, control in controls.items()
@@ -49,6 +52,7 @@ def run(params: Params) -> None:
         metrics,
         read_history(layout.HISTORY),
         run=params.summary,
+        first_kept=max(params.train.keep_from, params.train.evaluate_from),
         verdict=verdict(metrics["test"], params.preset),
         predictor=predictor,
         features=features,

@@ -24,6 +24,8 @@ CHECKPOINT = ARTIFACTS / "checkpoint.safetensors"
 CURVES = ARTIFACTS / "curves"
 HISTORY = CURVES / "history.json"
 TEXT_ONLY = ARTIFACTS / "text_only.json"
+COUNTS = ARTIFACTS / "counts.json"
+EXPERIMENTS = ARTIFACTS / "experiments"
 PREDICTIONS = ARTIFACTS / "predictions"
 
 

@@ -90,7 +90,7 @@ def pipeline() -> dict[str, Any]:
                 *manifests.values(),
                 layout.PLUGINS,
             ],
-            [*predictions, layout.REPORT],
+            [*predictions, layout.COUNTS, layout.REPORT],
             kept=layout.TEXT_ONLY,
         )
         | {"metrics": [{layout.METRICS.as_posix(): {"cache": False}}]},

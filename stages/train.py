@@ -11,6 +11,7 @@ import torch
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
 from ..corpus.hashing import digest, hash_files
+from ..corpus.partial import repeats
 from ..evaluation.control import items_by_task
 from ..evaluation.reliability import scored_by_task
 from ..evaluation.scores import score
@@ -57,8 +58,6 @@ def new_trainer(params: Params, features: FeatureStores, device: torch.device) -
     posts, keys = load_split("train", features)
     needed = needed_stages(params)
     bank = Bank.load(layout.BANK, device) if "bank" in needed else None
-    if bank and params.train.cuda_graphs:
-        bank.index = None  # A graph cannot hold FAISS's search. A product finds the same rows.
     earlier, labels = load_earlier_model(params, device), labels_for(params.model.task, posts)
     if earlier and labels.entities:
         posts = with_pseudo_labels(posts, keys, earlier, features)
@@ -74,7 +73,8 @@ def new_trainer(params: Params, features: FeatureStores, device: torch.device) -
         device=device,
     )
     maker = ExampleMaker(model, posts)
-    examples = list(chain.from_iterable(map(maker, posts, keys)))
+    made = zip(map(list, map(maker, posts, keys)), repeats(posts), strict=True)
+    examples = [example for some, times in made for example in some * times]
     for note, count in (+maker.notes).items():
         log.warning("%d %s.", count, note)
     if not examples:

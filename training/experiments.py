@@ -1,75 +1,71 @@
 """Runs as DVC experiments, each in a temporary workspace that shares the project's features."""
 
 import json
-import logging
 import os
-import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ..corpus.errors import SidelightError
-from ..evaluation.tables import format_table, over_seeds
-
-log = logging.getLogger(__name__)
-
-Metrics = dict[str, Any]
 
 
-def dvc(*arguments: str) -> None:
+def dvc(*arguments: str, variables: Mapping[str, str] | None = None) -> None:
     # Stages call `sidelight`, which must be this one even where its environment is not activated.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     command = [sys.executable, "-P", "-m", "dvc", *arguments]
-    if subprocess.run(command, stdout=sys.stderr, env=os.environ | {"PATH": path}).returncode:
+    environment = {**os.environ, **(variables or {}), "PATH": path}
+    if subprocess.run(command, stdout=sys.stderr, env=environment).returncode:
         raise SidelightError(
             f"`dvc {' '.join(arguments[:2])}` failed: see above. Run the same command again to go "
             "on; finished runs are kept."
         )
 
 
-def run_experiment(title: str, changes: Mapping[str, Any]) -> Metrics:
-    """The metrics of the experiment with this title, which is run unless it has finished before."""
-    name = re.sub(r"\W+", "-", title.lower()).strip("-")
-    if (metrics := _finished(name)) is not None:
-        log.info("%s: finished before", name)
-        return metrics
-    log.info("%s: running", name)
+def find_experiment(name: str) -> str | None:
+    """Its commit. Under any baseline, so that committing between two attempts loses nothing."""
+    command = ["git", "for-each-ref", "--format=%(objectname)", f"refs/exps/*/*/{name}"]
+    return next(iter(subprocess.check_output(command, encoding="utf-8").split()), None)
+
+
+def run_experiment(
+    name: str, changes: Mapping[str, Any], variables: Mapping[str, str], unkept: Path | None
+) -> str:
+    """Gives its commit. The output `unkept` leaves DVC's cache, unless it was there before."""
+    start = time.time()
     settings = [f"--set-param={key}={_override(value)}" for key, value in changes.items()]
-    dvc("exp", "run", "--temp", "--name", name, *settings)
-    if (metrics := _finished(name)) is None:
-        raise SidelightError(f"DVC kept no metrics for {name}. Is metrics.json in .gitignore?")
-    return metrics
+    dvc("exp", "run", "--temp", "--name", name, *settings, variables=variables)
+    if not (commit := find_experiment(name)):
+        raise SidelightError(f"DVC kept no experiment {name}. `dvc exp show` may say why.")
+    if unkept and (file := cached_output(commit, unkept)).stat().st_mtime >= start:
+        file.chmod(0o600)
+        file.unlink()
+    return commit
+
+
+def read_committed(commit: str, path: Path) -> str:
+    shown = subprocess.run(["git", "show", f"{commit}:./{path.as_posix()}"], capture_output=True)
+    if shown.returncode:
+        raise SidelightError(f"DVC kept no {path} of an experiment. Is it in .gitignore?")
+    return shown.stdout.decode()
+
+
+def cached_output(commit: str, path: Path) -> Path:
+    """Where DVC's cache has an output of that experiment, if it still does."""
+    from dvc.repo import Repo
+    from ruamel.yaml import YAML
+
+    stages = YAML(typ="safe").load(read_committed(commit, Path("dvc.lock")))["stages"]
+    outs = {out["path"]: out["md5"] for stage in stages.values() for out in stage.get("outs", [])}
+    with Repo() as repo:
+        return Path(repo.cache.local.oid_to_path(outs[path.as_posix()]))
 
 
 def _override(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-
-
-def _finished(name: str) -> Metrics | None:
-    """Under any commit, so that committing between two attempts loses nothing."""
-
-    def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8").stdout
-
-    for reference in git("for-each-ref", "--format=%(refname)", f"refs/exps/*/*/{name}").split():
-        if text := git("show", f"{reference}:./metrics.json"):
-            return json.loads(text)
-    return None
-
-
-def ablation_table(results: Mapping[str, Sequence[Metrics]]) -> str:
-    """Test scores per row: the mean over seeds and, with several, their standard deviation."""
-    columns = {"P": "precision", "R": "recall", "F1": "f1", "F1 shuffled": "f1_shuffled"}
-    published = {"accuracy": "accuracy", "F1 direction given": "f1_direction_given"}
-    first = next(iter(results.values()))
-    blocks = []
-    for task in first[0]["test"]:
-        shown = columns | (published if task == "relations" else {})
-        rows = [[f"test {task}, {len(first)} seed{'s' * (len(first) > 1)}", *shown]]
-        for title, runs in results.items():
-            figures = ([100 * run["test"][task][key] for run in runs] for key in shown.values())
-            rows.append([title, *(over_seeds(column, 1) for column in figures)])
-        blocks.append(format_table(rows))
-    return "\n\n".join(blocks)
+    """As Hydra reads it."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_override(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -50,13 +50,16 @@ class Graphed:
         self.seen: dict[Any, int] = {}
         self.graphs: dict[Any, tuple[list[Tensor], Replay]] = {}
 
+    def eagerly(self, *inputs: Any) -> Figures:
+        return self.recorder.warm_up(lambda: self.work(*inputs))
+
     def __call__(self, *inputs: Any) -> Figures:
         tensors = list(_tensors(inputs))
         shape = tuple(tensor.shape for tensor in tensors)
         self.seen[shape] = self.seen.get(shape, 0) + 1
         if shape not in self.graphs:
             if self.seen[shape] <= _WARM_UP_STEPS or len(self.graphs) >= _MOST_GRAPHS:
-                return self.recorder.warm_up(lambda: self.work(*inputs))
+                return self.eagerly(*inputs)
             self.graphs[shape] = tensors, self.recorder.record(lambda: self.work(*inputs))
         fixed, replay = self.graphs[shape]
         for buffer, tensor in zip(fixed, tensors, strict=True):

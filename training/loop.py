@@ -13,8 +13,10 @@ from tqdm import tqdm
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
 from ..corpus.hashing import number_of
+from ..corpus.picture_manifest import PictureKeys
+from ..features.bank import Bank
 from ..inference.model import Model
-from ..models.inputs import Neighbours
+from ..models.distributed import worker_count
 from .checkpoints import Checkpoint, Progress
 from .distributed import rank
 from .examples import Example
@@ -46,7 +48,7 @@ class Trainer:
         model: Model,
         examples: Sequence[Example],
         pictures: PictureTable,
-        bank: Neighbours | None,
+        bank: Bank | None,
         settings: TrainSettings,
     ) -> None:
         self.model, self.examples, self.settings = model, examples, settings
@@ -86,7 +88,8 @@ class Trainer:
                 bar.set_description(f"epoch {epoch}/{settings.epochs}", refresh=False)
                 network.train()
                 batches = self.batches(epoch)
-                for examples in batches[progress.step - (epoch - 1) * len(batches) :]:
+                left = batches[progress.step - (epoch - 1) * len(batches) :]
+                for examples in self.step.pictures.reading_ahead(left, _pictures_of):
                     # So a checkpoint needs no random state, whatever the number of workers.
                     torch.manual_seed(number_of([settings.seed, progress.step, rank()]))
                     for name, value in self.step(examples).items():
@@ -152,7 +155,8 @@ class Trainer:
         scores = dev_scores()
         f1 = [value for name, value in scores.items() if name.startswith("dev/")]
         # A tie goes to the later epoch, which has settled further.
-        if (mean := sum(f1) / len(f1)) >= progress.best_score:
+        mean, may_be_kept = sum(f1) / len(f1), min(self.settings.keep_from, self.settings.epochs)
+        if epoch >= may_be_kept and mean >= progress.best_score:
             for name, value in self.model.network.state_dict().items():
                 progress.best_state[name] = value.to("cpu", copy=True)  # Never two whole copies.
             progress.best_epoch, progress.best_score = epoch, mean
@@ -162,6 +166,10 @@ class Trainer:
         if generator.random() >= self.settings.picture_dropout:
             return example
         return replace(example, passage=replace(example.passage, pictures=()))
+
+
+def _pictures_of(examples: Sequence[Example]) -> list[PictureKeys]:
+    return [example.passage.pictures for example in examples[rank() :: worker_count()]]
 
 
 def _check_finite(totals: dict[str, Tensor], epoch: int) -> None:

@@ -5,6 +5,7 @@ Nothing in it makes the host wait for a GPU.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -14,19 +15,24 @@ from torch.nn.parallel import DistributedDataParallel
 from ..batching.buckets import bucketed
 from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
+from ..features.bank import Bank
 from ..features.layers import swap
+from ..features.runtime import has_bfloat16
 from ..inference.model import Model
 from ..models.distributed import total, worker_count
 from ..models.dropout import Dropout
 from ..models.encoder import PackedEncoder
 from ..models.frozen import FrozenLayers
-from ..models.inputs import Batch, Neighbours, Supervision, Targets
+from ..models.inputs import Batch, Supervision, Targets
 from ..models.network import Network
 from .distributed import share
 from .examples import Example, collate_supervision, collate_targets, filler
 from .graphs import Graphed
 from .optimiser import clip_and_step, make_optimiser
 from .settings import TrainSettings
+
+# A larger batch keeps a GPU busy anyway, and padding it could cost more memory than there is.
+_MOST_TOKENS_IN_A_GRAPH = 2048
 
 
 class _Objective(nn.Module):
@@ -48,7 +54,7 @@ class Stepper:
         self,
         model: Model,
         pictures: PictureTable,
-        bank: Neighbours | None,
+        bank: Bank | None,
         settings: TrainSettings,
         steps: int,
     ) -> None:
@@ -71,18 +77,21 @@ class Stepper:
             )
         if model.device.type == "cpu":
             swap(model.network, nn.Dropout, lambda module: Dropout(module.p).train(module.training))
-        self.gradients = Graphed(self._gradients) if settings.cuda_graphs else self._gradients
+        self.graphs = Graphed(self._gradients) if _wants_graphs(settings, model) else None
+        if self.graphs and bank:
+            self.bank = replace(bank, index=None)  # A graph cannot hold FAISS's search.
 
     def __call__(self, examples: Sequence[Example]) -> dict[str, Tensor]:
-        device, graphs = self.model.device, self.settings.cuda_graphs
-        part = share(examples, self.settings.batch_size if graphs else len(examples), self.filler)
-        inputs = (
-            self.model.collate([example.passage for example in part], self.pictures),
-            collate_targets(part, device),
-        )
-        figures = self.gradients(
-            *(bucketed(*inputs) if graphs else inputs), collate_supervision(part, self.bank, device)
-        )
+        device, size = self.model.device, self.settings.batch_size if self.graphs else len(examples)
+        part = share(examples, size, self.filler)
+        batch = self.model.collate([example.passage for example in part], self.pictures)
+        targets, known = collate_targets(part, device), collate_supervision(part, self.bank, device)
+        if not self.graphs:
+            figures = self._gradients(batch, targets, known)
+        elif sum(len(pack.ids) for pack in batch.packs) > _MOST_TOKENS_IN_A_GRAPH:
+            figures = self.graphs.eagerly(batch, targets, known)
+        else:
+            figures = self.graphs(*bucketed(batch, targets), known)
         norm = clip_and_step(self.schedule, self.settings.max_gradient_norm)
         return _over_workers(figures) | {"train/gradient_norm": norm}
 
@@ -91,7 +100,7 @@ class Stepper:
         return torch.autocast(kind, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False)
 
     def _gradients(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
-        self.model.network.zero_grad(set_to_none=not self.settings.cuda_graphs)
+        self.model.network.zero_grad(set_to_none=not self.graphs)
         figures = self._pass(batch, targets, known)
         if distance := self.settings.adversarial:
             with self.frozen.fgm(distance) if self.frozen else _fgm(self.rows, distance):
@@ -133,19 +142,17 @@ def _fgm(weights: Tensor, distance: float) -> Iterator[None]:
     values.copy_(before)
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than single precision."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # torch 2.10 cannot tell.
-    return device.type == "cpu" and bool(capabilities.get("avx512_bf16"))
+def _wants_graphs(settings: TrainSettings, model: Model) -> bool:
+    if settings.cuda_graphs != "auto":
+        return settings.cuda_graphs
+    network = model.network
+    all_ours = isinstance(network.encoder, PackedEncoder) and not network.settings.plugin_module
+    return model.device.type == "cuda" and worker_count() == 1 and all_ours
 
 
 def check_graphs(settings: TrainSettings, device: torch.device) -> None:
-    if settings.cuda_graphs and (device.type != "cuda" or worker_count() > 1):
-        raise SidelightError(
-            "train.cuda_graphs needs one CUDA GPU and one worker. Set it to false."
-        )
+    if settings.cuda_graphs is True and (device.type != "cuda" or worker_count() > 1):
+        raise SidelightError("train.cuda_graphs needs one CUDA GPU and one worker. Set it to auto.")
 
 
 def _over_workers(figures: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -15,7 +15,7 @@ from .process import tune_process
 # A command's file imports torch only once it runs, to keep --help quick.
 COMMANDS = (
     *("init", "preset", "upgrade", "convert", "check", "cache", "predict", "serve", "export"),
-    *("pick", "count", "ablate", "score", "metrics", "stage"),
+    *("pick", "count", "compare", "ablate", "score", "metrics", "stage"),
 )
 
 

@@ -35,6 +35,20 @@ Types = Annotated[
         metavar="FILE=PER,LOC", help="The types that a file was labelled for, if not all."
     ),
 ]
+Seeds = Annotated[str, typer.Option(help="Each row runs with each of these.")]
+TableForm = Annotated[
+    Literal["markdown", "latex", "csv"], typer.Option("--format", help="Of the table.")
+]
+KeepWeights = Annotated[
+    bool, typer.Option("--keep-weights", help="Leave each run's model in DVC's cache.")
+]
+
+
+def seed_numbers(seeds: str) -> list[int]:
+    numbers = comma_separated(seeds) or [""]
+    if not all(seed.isdecimal() for seed in numbers):
+        raise SidelightError(f"--seeds takes whole numbers, such as 1,2,3, not {seeds}.")
+    return list(dict.fromkeys(map(int, numbers)))
 
 
 def types_by_file(options: list[str] | None) -> dict[str, list[str]]:

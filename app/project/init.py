@@ -45,6 +45,8 @@ _MULTILINGUAL = {
 }
 # Fine-tuning needs about this many updates, however small the corpus is.
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 200, 4, 20
+# On fewer dev posts, chance often favours an epoch that has not learnt the rare types yet.
+_STEADY_DEV = 200
 
 
 def init_project(
@@ -76,7 +78,7 @@ def init_project(
 
     values = missing_values(TEMPLATE / "params.yaml")
     values |= {} if on_sample else {f"corpus.{key}": None for key in (*SPLITS, "images")}
-    posts, *_ = [corpus_posts(chosen, folder, split) for split in SPLITS]
+    posts, dev, _ = [corpus_posts(chosen, folder, split) for split in SPLITS]
     descriptions = None
     if (name := chosen.get("corpus.name")) in tuple(BENCHMARKS) and "captions.file" not in chosen:
         descriptions = descriptions_of(str(name))
@@ -97,6 +99,9 @@ def init_project(
     if not on_sample and "train.epochs" not in chosen:
         enough = _enough_epochs(len(posts), (shipped_values() | values)["train.batch_size"])
         values["train.epochs"] = max(values.get("train.epochs", _FEWEST_EPOCHS), enough)
+    if 0 < (len(dev) or len(posts) / 10) < _STEADY_DEV and not preset.endswith("-paper"):
+        epochs = (shipped_values() | values)["train.epochs"]
+        values["train.keep_from"] = chosen.get("train.keep_from", epochs - epochs // 4)
     params = edited_params(TEMPLATE / "params.yaml", values)
 
     (folder / ".dvc").mkdir(parents=True)

@@ -75,7 +75,15 @@ def with_caption_file(changes: dict[str, Any], values: Mapping[str, Any]) -> dic
 
 
 def switch_preset(path: Path, name: str) -> dict[str, Any]:
-    """Undo the present preset and apply another. Returns the values that changed.
+    """Returns the values that changed."""
+    changes, state = preset_changes(path, name)
+    stored = changes | {f"preset_state.{part}": value for part, value in state.items()}
+    write_text(path, edited_params(path, stored))
+    return changes
+
+
+def preset_changes(path: Path, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What undoes the present preset and applies another, and the new `preset_state`.
 
     A value that the user chose stays, unless the new preset sets that very key. Then it is kept in
     `preset_state`, and comes back when that preset is left.
@@ -110,10 +118,7 @@ def switch_preset(path: Path, name: str) -> dict[str, Any]:
     }
     wanted = with_caption_file(wanted | values | edited, current) | {"preset": name}
     changes = {key: value for key, value in wanted.items() if current.get(key) != value}
-    state = {"applied": name, "replaced": replaced, "edits": edits}
-    stored = changes | {f"preset_state.{part}": value for part, value in state.items()}
-    write_text(path, edited_params(path, stored))
-    return changes
+    return changes, {"applied": name, "replaced": replaced, "edits": edits}
 
 
 def missing_values(path: Path) -> dict[str, Any]:

@@ -12,9 +12,15 @@ from transformers import AutoImageProcessor, DetrForObjectDetection
 
 from ..extractors.regions import Regions
 from ..pretrained import load_pretrained
-from ..runtime import Runtime
+from ..runtime import Runtime, channels_first, normalised
 from ..weights import loading
 from .detections import Detections, Detector, resize_for_detection
+
+
+def padded(side: int, size: int) -> int:
+    """A GPU plans anew for each shape, and batches only equal ones. So there are just a few."""
+    step = max(1, size // 3)
+    return size + step * -((size - side) // step)
 
 
 def load(settings: Regions, weights: Path, device: torch.device) -> Detector:
@@ -26,13 +32,19 @@ def load(settings: Regions, weights: Path, device: torch.device) -> Detector:
     with loading(weights, "regions.model"):
         processor: Any = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
 
-    # The processor would pad a batch to its largest picture, which changes results.
+    # The processor would pad a batch to its largest picture, which makes results depend on it.
     def preprocess(picture: Image.Image) -> Tensor:
-        resized = resize_for_detection(picture, settings.size)
-        return processor(images=resized, do_resize=False, return_tensors="pt").pixel_values
+        """With a fourth channel for the mask."""
+        resized = resize_for_detection(picture, settings.size).convert("RGBA")
+        if runtime.batched:
+            resized = resized.crop((0, 0, *(padded(side, settings.size) for side in resized.size)))
+        return channels_first(resized)
 
     def detect(pixels: Tensor) -> list[Detections]:
-        output = model(pixel_values=pixels)
+        mask = pixels[:, 3] > 0
+        values = normalised(pixels[:, :3], processor.image_mean, processor.image_std)
+        values = (values * mask[:, None]).contiguous(memory_format=torch.channels_last)
+        output = model(pixel_values=values, pixel_mask=mask)
         probabilities = output.logits.float().softmax(dim=-1)[..., :-1]  # The last is "no object".
         scores, classes = probabilities.cpu().max(dim=-1)
         boxes = box_convert(output.pred_boxes.float().cpu(), "cxcywh", "xyxy")

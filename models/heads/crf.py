@@ -13,9 +13,13 @@ import numpy as np
 import torch
 import torchcrf
 from torch import Tensor
+from torch.nn import functional as F
 
 from ...corpus.tags import Span, tags_to_spans
 from ..masks import ABSENT
+
+# Beyond this, products of whole matrices cost a GPU more than a kernel per word.
+_MOST_TAGS_IN_HALVES = 48
 
 
 def continues(before: str, tag: str) -> bool:
@@ -63,6 +67,9 @@ class Crf(torchcrf.CRF):
         posts, last = torch.arange(len(tags), device=tags.device), mask.sum(dim=1) - 1
 
         def over_all_paths(scores: Tensor) -> Tensor:
+            if scores.is_cuda and self.num_tags <= _MOST_TAGS_IN_HALVES:
+                ends = _last_sums(scores, mask, self.start_transitions, self.transitions)
+                return (ends + self.end_transitions).logsumexp(dim=1)
             forward = _path_sums(scores, self.start_transitions, self.transitions)
             return (forward[posts, last] + self.end_transitions).logsumexp(dim=1)
 
@@ -158,3 +165,23 @@ def _path_sums(emissions: Tensor, start: Tensor, transitions: Tensor) -> Tensor:
         sums.append(step / totals[-1])
     scales = (torch.stack(totals, dim=1).log() + peaks).cumsum(dim=1)
     return torch.stack(sums, dim=1).clamp(min=torch.finfo(dtype).tiny).log() + scales
+
+
+def _last_sums(emissions: Tensor, mask: Tensor, start: Tensor, transitions: Tensor) -> Tensor:
+    """`_path_sums` at each post's last word, in log n steps: its words' matrices, in pairs."""
+    words, tags = emissions.shape[1:]
+    first = torch.arange(words, device=mask.device)[:, None, None] == 0
+    logits = (torch.where(first, start, transitions) + emissions[:, :, None]).double()
+    peaks = logits.detach().amax(dim=(2, 3), keepdim=True)
+    padding = [0, (1 << (words - 1).bit_length()) - words]
+    matrices = torch.where(
+        F.pad(mask, padding)[..., None, None],
+        F.pad((logits - peaks).exp(), [0, 0, 0, 0, *padding]),
+        torch.eye(tags, device=mask.device),
+    )
+    scale = (peaks.flatten(1) * mask).sum(dim=1)
+    while matrices.shape[1] > 1:
+        matrices = torch.matmul(*matrices.unflatten(1, (-1, 2)).unbind(dim=2))
+        peaks = matrices.detach().amax(dim=(2, 3), keepdim=True)
+        matrices, scale = matrices / peaks, scale + peaks.log().flatten(1).sum(dim=1)
+    return matrices[:, 0, 0].clamp(min=torch.finfo(torch.float64).tiny).log() + scale[:, None]

@@ -5,9 +5,13 @@ import random
 import pytest
 
 from sidelight.app.cli import ablate
+from sidelight.app.project import comparing
 from sidelight.app.project.presets import list_presets
+from sidelight.evaluation.comparison import Run
 from sidelight.evaluation.tables import metrics_table
+from sidelight.stages import layout
 from sidelight.stages.params import load_params
+from sidelight.stages.text_only import RunCounts
 from tests.projects import set_params, sidelight
 from tests.tiny import SAMPLE, sample_rows
 
@@ -104,15 +108,22 @@ def test_convert_prints_posts():
 
 
 def test_ablate_runs_each_row_on_each_seed_and_needs_the_papers_features(trained, monkeypatch):
-    metrics, runs = json.loads((trained("both") / "metrics.json").read_text("utf-8")), {}
-    monkeypatch.setattr(ablate, "dvc", lambda *_: None)
+    metrics, runs = json.loads((trained("both") / "metrics.json").read_text("utf-8")), []
+    counts = RunCounts(**json.loads((trained("both") / layout.COUNTS).read_bytes())["run"])
+    finished = Run(metrics, counts.test, counts.counts["test"]), counts
+    for module in (ablate, comparing):
+        monkeypatch.setattr(module, "dvc", lambda *_: None)
     monkeypatch.setattr(
-        ablate, "run_experiment", lambda title, changes: runs.update({title: changes}) or metrics
+        comparing, "_run", lambda _, changes, keep: runs.append(changes) or finished
     )
     with contextlib.chdir(trained("both")):
-        assert "w/o Cross-Modal Fusion" in sidelight("ablate", "deha").out
-    assert len({str(changes) for changes in runs.values()}) == len(runs) == 30
-    assert {changes["train.seed"] for changes in runs.values()} == {1, 56, 3452, 4477, 1234}
+        assert "| w/o Cross-Modal Fusion | entities |" in sidelight("ablate", "deha").out
+        assert "must follow the name of a preset" in sidelight("compare", "train.epochs=1").error
+        assert "Did you mean train.epochs" in sidelight("compare", "text", "train.epoch=1").error
+        assert "Give the seeds in --seeds" in sidelight("compare", "text", "train.seed=4").error
+        assert "given twice" in sidelight("compare", "text", "text").error
+    assert len(set(map(str, runs))) == len(runs) == 30
+    assert {changes["train.seed"] for changes in runs} == {1, 56, 3452, 4477, 1234}
     with contextlib.chdir(trained("text")):
         assert "needs features from vit" in sidelight("ablate", "vdain").error
 

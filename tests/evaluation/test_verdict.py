@@ -25,7 +25,10 @@ def test_a_model_that_does_best_without_pictures_is_not_said_to_gain_from_them()
 
 @pytest.mark.parametrize(
     ("low", "answer", "next_step"),
-    [(0.01, "helped", "change train.seed"), (-0.01, "did not clearly help", "do without them")],
+    [
+        (0.01, "helped", "sidelight compare text deha"),
+        (-0.01, "did not clearly help", "do without them"),
+    ],
 )
 def test_a_text_only_run_is_the_better_evidence(low, answer, next_step):
     first, last = verdict(

@@ -278,7 +278,7 @@ def test_each_fast_path_stays_near_the_plain_one(stage, tiny, monkeypatch):
 def test_generation_stops_after_the_sentence_and_keeps_it(tiny):
     folder = Path(tiny["captions.model"])
     captioner = TransformersCaptioner(
-        Captions(max_tokens=12), folder, "captions.model", choose_device("auto")
+        Captions(max_tokens=12), folder, "captions.model", choose_device("cpu")
     )
     lengths = []
 

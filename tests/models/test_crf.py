@@ -6,7 +6,7 @@ import torch
 import torchcrf
 
 from sidelight.corpus.tags import tags_to_spans
-from sidelight.models.heads.crf import Crf
+from sidelight.models.heads.crf import Crf, _last_sums, _path_sums
 from sidelight.models.heads.entities import EntityHead
 from sidelight.models.shapes import Labels
 
@@ -140,3 +140,20 @@ def test_many_labels_and_learnt_transitions_give_pytorch_crfs_loss_gradient_and_
     assert [[span for span, _ in path.spans] for path in ours.best_paths(emissions, mask)] == [
         tags_to_spans([tags[tag] for tag in path]) for path in paths
     ]
+
+
+@pytest.mark.parametrize(("scale", "words"), [(1, 1), (1, 8), (3, 13), (40, 300)])
+def test_a_gpus_products_in_pairs_give_the_same_sums_and_gradients(scale, words):
+    torch.manual_seed(0)
+    crf, emissions = Crf(TAGS), (scale * torch.randn(3, words, 5)).requires_grad_()
+    lengths = torch.tensor([words, 1, (words + 1) // 2])
+    mask, scores = torch.arange(words) < lengths[:, None], (crf.start_transitions, crf.transitions)
+    totals = [
+        _last_sums(emissions, mask, *scores).logsumexp(dim=1),
+        _path_sums(emissions, *scores)[range(3), lengths - 1].logsumexp(dim=1),
+    ]
+    found, expected = (
+        (total, torch.autograd.grad(total.sum(), [emissions, *scores], materialize_grads=True))
+        for total in totals
+    )
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)

@@ -1,5 +1,6 @@
 """A user's path with the real DVC, from a wheel that is installed outside the checkout."""
 
+import csv
 import json
 import re
 import shutil
@@ -95,23 +96,31 @@ print(model.extract("Hi", "sample/pictures/01.jpg").text)
     assert stale() == {"train", "evaluate"}
 
 
-def test_an_experiment_is_kept_and_not_run_twice(shell, project):
+def test_compare_shares_features_resumes_keeps_no_weights_and_informs_the_verdict(
+    shell, project, repro
+):
     shutil.rmtree(project / "sample/pictures")  # So the features must be the project's.
+    (project / "artifacts/read_here.json").unlink()
     shell.variables = {"SIDELIGHT_CACHE": str(project.parent / "empty cache")}
-    script = """
-from sidelight.training import experiments
-changes = {"model.vdain.layers": [1, 2], "model.fusion": "none"}
-first = experiments.run_experiment("Layer (1-2)", changes)
-experiments.dvc = None
-assert experiments.run_experiment("Layer (1-2)", {}) == first
-print(experiments.ablation_table({"row": [first, first]}))
-"""
-    before = [(project / name).read_bytes() for name in ("params.yaml", "metrics.json")]
+
+    def state():
+        files = (file for file in project.glob(".dvc/cache/files/*/*/*"))
+        weights = sum(b"encoder.transformer." in file.read_bytes() for file in files)
+        return weights, [(project / name).read_bytes() for name in ("params.yaml", "metrics.json")]
+
+    before = state()
+    command = ["sidelight", "compare", "text", "both", "model.vdain.layers=[1,2]", "--seeds=4"]
+    table = shell(project, *command)
     assert re.search(
-        r"test entities, 2 seeds.*\nrow +[\d.]+ ± 0\.0",
-        shell(project, sys.executable, "-P", "-c", script),
+        r"\n\| both model.vdain.layers=\\\[1,2\] \| entities .* to .*\) \| 0\.\d", table
     )
-    assert [(project / name).read_bytes() for name in ("params.yaml", "metrics.json")] == before
+    assert state() == before
+    experiments = shell(project, "git", "for-each-ref", "refs/exps")
+    _, text, *_ = csv.reader(shell(project, *command, "--format=csv").splitlines())
+    assert shell(project, "git", "for-each-ref", "refs/exps") == experiments
+    assert repro() == {"evaluate"}
+    scores = json.loads((project / "metrics.json").read_bytes())["test"]["entities"]
+    assert round(100 * scores["f1_text_only"], 2) == float(text[9])
 
 
 def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp_path):

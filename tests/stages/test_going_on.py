@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from sidelight import SidelightError, load
-from sidelight.corpus.post import load_posts
+from sidelight.corpus.partial import repeats
+from sidelight.corpus.post import Entity, Post, load_posts
 from tests.conftest import KINDS
 from tests.projects import assert_same, make_project, run_stages, sidelight
 from tests.tiny import SAMPLE, sample_rows, write_rows, write_tagger
@@ -110,3 +111,18 @@ def test_a_project_cannot_start_from_the_model_that_it_replaces(tiny, tmp_path):
     project = make_project(tmp_path, tiny, "text", files, train__start_from="artifacts/model")
     with pytest.raises(SidelightError, match="which training replaces"):
         run_stages(project, "sources")
+
+
+@pytest.mark.parametrize(("old", "times"), [(0, 1), (100, 1), (300, 3), (4000, 5)])
+def test_the_few_posts_of_a_new_type_come_several_times_in_an_epoch(old, times):
+    first = Post("Ann", entities=(Entity(0, 3, "PER"),), labelled_types=("PER",))
+    second = Post("Tea", entities=(Entity(0, 3, "FOOD"),))
+    assert repeats([first] * old + [second] * 100) == [1] * old + [times] * 100
+
+
+def test_a_small_dev_split_cannot_choose_an_early_epoch(tiny, tmp_path, monkeypatch):
+    falling = iter(range(8, 0, -1))
+    monkeypatch.setattr("sidelight.stages.train.score", lambda *_: {"f1": next(falling) / 10})
+    files = {"corpus.train": write_rows(tmp_path / "posts.jsonl", ROWS)}
+    project = run_stages(make_project(tmp_path / "p", tiny, "text", files, train__epochs=8))
+    assert "Epoch 6 of 8 was kept" in (project / "report/index.html").read_text("utf-8")

@@ -3,7 +3,6 @@ import random
 import pytest
 
 from sidelight.corpus.post import Entity, Post
-from sidelight.training.experiments import ablation_table
 from sidelight.training.loop import batches_by_length
 from sidelight.training.optimiser import make_optimiser
 from sidelight.training.settings import TrainSettings
@@ -41,15 +40,6 @@ def test_the_rate_warms_up_and_decays_and_the_crf_is_not_worn_down():
         schedule.optimizer.step()
         schedule.step()
     assert rates == pytest.approx([1 / 2, 1, 1, 2 / 3, 1 / 3])
-
-
-def test_the_table_gives_mean_and_spread():
-    def run(value):
-        return {
-            "test": {"entities": dict.fromkeys(["precision", "recall", "f1", "f1_shuffled"], value)}
-        }
-
-    assert ablation_table({"row": [run(0.7), run(0.8), run(0.9)]}).count("80.0 ± 10.0") == 4
 
 
 def test_each_layer_learns_more_slowly_than_the_one_above():

@@ -49,7 +49,7 @@ def trainer_of(model, device="cpu", **settings):
     bank = random_bank(device=device)
     table = PictureTable(picture_inputs, WIDTHS, model.device, resident=True)
     plain = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6, "adversarial": 0}
-    settings = plain | settings
+    settings = plain | {"cuda_graphs": False} | settings
     return Trainer(model, examples, table, bank, TrainSettings(**settings))
 
 
@@ -129,7 +129,7 @@ def test_over_frozen_layers_the_adversarial_pass_has_a_higher_loss():
 
 
 def test_a_layer_must_be_left_to_learn():
-    with pytest.raises(SidelightError, match="leaves none of the encoder's 2 to learn"):
+    with pytest.raises(SidelightError, match="leaves none of the encoder's 2 separate layers"):
         trainer_of(make_model(), frozen_layers=2)
 
 
@@ -219,7 +219,61 @@ def test_replayed_graphs_train_as_eager_steps_do(device, monkeypatch):
         for item in (False, True)
     )
     assert losses(graphed, batches) == pytest.approx(losses(eager, batches), rel=1e-3)
-    assert len(graphed.step.gradients.graphs) == 1
+    assert len(graphed.step.graphs.graphs) == 1
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    ("family", "model", "train"),
+    [
+        ("bert", {"relation_head": "markers"}, {}),
+        ("bert", {"fusion": "gated", "context": ["captions"]}, {}),
+        ("roberta", {"vdain": {"depth": 1}}, {"frozen_layers": 1, "adversarial": 0}),
+        ("modernbert", {}, {}),
+        ("distilbert", {}, {}),
+        ("electra", {"prefix": "none", "fusion": "none"}, {}),
+    ],
+    ids=str,
+)
+def test_cuda_graphs_are_the_default_and_train_as_the_cpu_does(family, model, train, monkeypatch):
+    monkeypatch.setattr("sidelight.training.step._MOST_TOKENS_IN_A_GRAPH", 110)
+    plain, graphed = (
+        trainer_of(
+            without_dropout(family=family, **model),
+            device,
+            **{"cuda_graphs": "auto", "adversarial": 0.1} | train,
+        )
+        for device in ("cpu", "cuda")
+    )
+    batches = [slice(2), slice(2), slice(6)] * 5
+    assert losses(graphed, batches) == pytest.approx(losses(plain, batches), rel=5e-3)
+    assert graphed.step.graphs.graphs and not plain.step.graphs
+
+
+@needs_gpu
+def test_prediction_on_cuda_is_in_bfloat16_and_near_the_cpus():
+    def scores(model):
+        found = Predictor(model, PictureTable(picture_inputs, WIDTHS, model.device))(POSTS, KEYS)
+        return {(n, e.span, e.label): e.score for n, p in enumerate(found) for e in p.post.entities}
+
+    model = make_model()
+    plain = scores(model)
+    model.network.cuda()
+    fast = scores(model.packed())
+    shared = plain.keys() & fast.keys()
+    assert len(shared) > 0.9 * len(plain)
+    assert [fast[key] for key in shared] == pytest.approx([plain[key] for key in shared], abs=0.02)
+
+
+def test_pictures_that_are_read_ahead_are_read_once_and_give_the_same_batch():
+    read = []
+    table = PictureTable(lambda key: read.append(key) or picture_inputs(key), WIDTHS, CPU)
+    expected = table.batch(KEYS)
+    read.clear()
+    for keys in table.reading_ahead([KEYS[:1], KEYS, KEYS[3:4]], lambda keys: keys):
+        if len(keys) > 1:
+            assert torch.equal(table.batch(keys).vit.values, expected.vit.values)
+    assert sorted(read) == ["a", "a", "b", "b", "c", "caption", "d"]
 
 
 @needs_gpu

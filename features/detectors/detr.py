@@ -37,7 +37,8 @@ def load(settings: Regions, weights: Path, device: torch.device) -> Detector:
         """With a fourth channel for the mask."""
         resized = resize_for_detection(picture, settings.size).convert("RGBA")
         if runtime.batched:
-            resized = resized.crop((0, 0, *(padded(side, settings.size) for side in resized.size)))
+            width, height = (padded(side, settings.size) for side in resized.size)
+            resized = resized.crop((0, 0, width, height))
         return channels_first(resized)
 
     def detect(pixels: Tensor) -> list[Detections]:

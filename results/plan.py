@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from sidelight.stages.yaml_files import read_yaml
 
-# Within the folder of the corpora: train, dev and test. The paintings' dev is carved out of train.
+# Within the folder of the corpora: train, dev and test. A missing dev is carved out of train.
 SPLITS = {
     "twitter2015": ("train.txt", "valid.txt", "test.txt"),
     "twitter2017": ("train.txt", "valid.txt", "test.txt"),
     "mnre": ("mnre_train.txt", "mnre_val .txt", "mnre_test.txt"),
+    "products": ("train.jsonl", None, "test.jsonl"),
+    "twitter_fine": ("train.txt", "dev.txt", "test.txt"),
     "paintings": ("train.txt", None, "valid.txt"),
 }
 
@@ -31,6 +33,8 @@ class Run:
 
     @property
     def captions(self) -> str:
+        if self.corpus == "twitter_fine":
+            return "data/twitter_fine/descriptions.tsv"
         return f"data/{self.corpus}/BLIP2_{self.corpus[-2:]}.txt"
 
     @property

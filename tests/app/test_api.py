@@ -90,7 +90,7 @@ def test_only_the_extractors_that_the_model_uses_are_loaded(trained, monkeypatch
     model.extract("a")
     assert loaded == []
     model.extract("a", PICTURES / "01.jpg")
-    assert loaded == ["regions", "grids"]
+    assert loaded == ["regions", "grids", "embeddings"]
 
 
 @settings(max_examples=40)

@@ -20,6 +20,7 @@ def project(trained, tiny, tmp_path, monkeypatch):
     return run_stages(make_project(tmp_path / "p", tiny), "sources", "prepare", "regions")
 
 
+@pytest.mark.crashes
 def test_a_killed_worker_loses_nothing_and_the_file_is_the_same(trained, project, tmp_path):
     command = [sys.executable, "-c", "from sidelight.app.cli import main; main()", "stage", "vit"]
     stage = subprocess.Popen(command, cwd=project, env=os.environ | {"SIDELIGHT_RAY": "2"})

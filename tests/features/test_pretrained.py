@@ -62,6 +62,7 @@ def test_the_cpu_when_chosen_runs_the_extractors_too(gpu, trained, tiny, tmp_pat
         "regions",
         "grids",
         "vit",
+        "embeddings",
         "region_captions",
         "caption_vectors",
     )
@@ -142,7 +143,7 @@ def test_init_and_the_first_stage_refuse_an_encoder_that_cannot_train(tiny, tmp_
 
     folder = shutil.copytree(tiny["model.encoder"], tmp_path / "encoder")
     project = make_project(tmp_path / "edited", tiny, model__encoder=str(folder))
-    assert "is a albert model" in init(tiny["caption_vectors.model"])
+    assert "a albert model runs only its own" in init(tiny["caption_vectors.model"])
     assert "has no tokenizer" in init(tiny["vit.model"])
     assert "no folder in the project" in init(tmp_path / "gone")
     assert not (tmp_path / "p").exists()

@@ -33,14 +33,14 @@ def here(tmp_path, monkeypatch):
     ("preset", "changes", "needed"),
     [
         ("text", {}, ""),
-        ("both", {}, " ".join(STAGES[2:-2]).replace("ocr embeddings", "")),
+        ("both", {}, " ".join(STAGES[2:-2]).replace("ocr", "")),
         ("fast", {}, "thumbnails embeddings"),
         ("text", {"model__context": ["ocr", "captions"]}, "thumbnails captions ocr"),
-        ("deha", {}, "thumbnails regions grids words bank"),
+        ("deha", {}, "thumbnails regions grids embeddings words bank"),
         (
             "deha",
             {"model__deha": {"local_contrast": "single_scale", "global_contrast": "none"}},
-            "thumbnails grids words",
+            "thumbnails grids embeddings words",
         ),
         ("vdain", {"model__vdain__captions": "none"}, "thumbnails regions vit"),
         ("vdain", {"caption_vectors__backend": "none"}, "thumbnails regions vit"),

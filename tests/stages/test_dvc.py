@@ -79,7 +79,8 @@ def test_the_fusion_in_the_docs_trains_reruns_when_edited_and_loads_with_consent
     set_params(
         project, model__fusion="my_fusion:RegionAttention", model__fusion_options={"hidden": 32}
     )
-    assert repro() == {"grids", "words", "bank", "train", "evaluate"}  # The first three go unused.
+    unused = {"grids", "embeddings", "words", "bank"}
+    assert repro() == unused | {"train", "evaluate"}
     script = """
 import pytest, sidelight
 with pytest.raises(sidelight.SidelightError, match="my_fusion:RegionAttention.*trust_code=True"):
@@ -168,9 +169,9 @@ def test_retraining_spares_the_users_files_and_a_copy_never_reaches_the_cache(
 def test_metrics_refuses_scores_that_are_out_of_date(project, monkeypatch):
     monkeypatch.chdir(project)
     assert "test entities" in sidelight("metrics").out
-    set_params(project, train__seed=5)
+    set_params(project, train__warmup=0.5)
     assert "out of date: train in params.yaml has changed" in sidelight("metrics").error
-    set_params(project, train__seed=0)
+    set_params(project, train__warmup=0.1)
     posts = project / "sample/test.jsonl"
     posts.write_text(posts.read_text("utf-8").replace('"ORG"', '"LOC"', 1), "utf-8")
     assert "that `prepare` reads has changed" in sidelight("metrics").error

@@ -163,7 +163,7 @@ def test_imported_captions_need_no_pixels_and_stay_out_of_the_cache(tiny, tmp_pa
         "".join(f"{n:02}.jpg :picture {n % 7}\n" for n in range(1, 60))
     )
     files = {"corpus.train": SAMPLE / "train.jsonl", "captions.file": tmp_path / "captions"}
-    project = run_stages(make_project(tmp_path / "p", tiny, None, files))
+    project = run_stages(make_project(tmp_path / "p", tiny, "vdain", files))
     assert [folder.name.split("-")[0] for folder in (tmp_path / "cache/features").iterdir()] == [
         "caption_vectors"
     ]

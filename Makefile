@@ -1,5 +1,5 @@
 # Every target sets up what it needs. PYTHON chooses the interpreter of a new environment.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV := .venv
 PAPER := .venv-paper
 # DVC's stages call `sidelight`, so its environment must come first on PATH.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from ..features.stores import FeatureStores
 from ..models.inputs import Masked, Pictures
 from ..models.shapes import Widths
 
-Item = TypeVar("Item")
 # Leaves the rest of the GPU to the model, its optimiser and its activations.
 _SHARE_OF_FREE_MEMORY = 0.4
 
@@ -68,7 +67,7 @@ class PictureTable:
     def load(self, keys: Sequence[PictureKeys]) -> list[list[PictureInputs]]:
         return [list(map(self._tensors, some)) for some in keys]
 
-    def reading_ahead(
+    def reading_ahead[Item](
         self, batches: Sequence[Item], keys_of: Callable[[Item], Iterable[PictureKeys]]
     ) -> Iterator[Item]:
         """While one batch is in use, a thread reads the pictures of the next."""

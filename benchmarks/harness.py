@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
 ENCODER = "FacebookAI/roberta-base"
 SIDELIGHT = [sys.executable, "-P", "-c", "from sidelight.app.cli import main; main()"]
 _FILES = {
@@ -49,7 +48,7 @@ class Row:
         )
 
 
-def alone(contender: Callable[..., Result], *arguments: Any) -> Result:
+def alone[Result](contender: Callable[..., Result], *arguments: Any) -> Result:
     """In a new process, so that nobody inherits another's memory, caches or settings."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(contender, *arguments).result()

@@ -2,18 +2,16 @@
 
 import heapq
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
 from .predictor import Prediction
 
-Item = TypeVar("Item")
 # Only this many times the wanted number are kept, so memory does not grow with the pool.
 _CANDIDATES = 10
 
 
-def select(
+def select[Item](
     items: Iterable[Item], count: int, prediction_of: Callable[[Item], Prediction]
 ) -> list[Item]:
     """The most worth labelling comes first."""

@@ -4,14 +4,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import distributed as dist
 
 from ..models.distributed import worker_count
 
-Item = TypeVar("Item")
 # The others wait while the first scores the dev split.
 _PATIENCE = timedelta(hours=6)
 
@@ -37,13 +35,13 @@ def rank() -> int:
     return dist.get_rank() if dist.is_initialized() else 0
 
 
-def share(batch: Sequence[Item], size: int, filler: Item) -> list[Item]:
+def share[Item](batch: Sequence[Item], size: int, filler: Item) -> list[Item]:
     """This worker's part of a batch that is filled up to at least `size`. All are equally long."""
     part = list(batch[rank() :: worker_count()])
     return part + [filler] * (-(-size // worker_count()) - len(part))
 
 
-def from_the_first(read: Callable[[], Item]) -> Item:
+def from_the_first[Item](read: Callable[[], Item]) -> Item:
     """What worker 0 reads, since other machines need not have its files."""
     box = [read() if rank() == 0 else None]
     if dist.is_initialized():

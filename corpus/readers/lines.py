@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import webencodings
 
 from ..errors import SidelightError
 
 STANDARD_INPUT = Path("-")
-Built = TypeVar("Built")
 # Stands for a bad byte until its line is known. No decoder gives a lone surrogate.
 _BAD_BYTE = "\udcff"
 codecs.register_error("sidelight", lambda error: (_BAD_BYTE, getattr(error, "end", 0)))
@@ -60,7 +59,9 @@ def numbered_lines(
         yield Line(number, text.removesuffix("\n").removeprefix("\ufeff"))
 
 
-def attempt(location: str, build: Callable[..., Built], *arguments: object) -> Built | Failure:
+def attempt[Built](
+    location: str, build: Callable[..., Built], *arguments: object
+) -> Built | Failure:
     try:
         return build(*arguments)
     except SidelightError as error:

@@ -137,6 +137,7 @@ train:
   picture_dropout: 0.1 # so that the model also learns to do without a picture
   evaluate_from: 1
   keep_from: 1 # the first epoch that may be kept
+  tune_bias: true # trades precision against recall, where dev shows a clear gain in F1
   device: auto
   precision: auto # bfloat16 on a GPU or CPU that has it, otherwise float32
   cuda_graphs: auto # on one CUDA GPU, unless the model runs code that may wait for the host

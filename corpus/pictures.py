@@ -56,7 +56,15 @@ def open_picture(source: PictureSource) -> Image.Image:
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise BadPicture(source, f"it is damaged or unreadable ({reason})") from None
-    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return _shrunk(picture, LONGEST_SIDE)
+
+
+def _shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
+    """It may change `picture` itself."""
+    if min(picture.size) * longest_side < max(picture.size):  # A thumbnail could be 0 pixels thin.
+        wide = picture.width > picture.height
+        return picture.resize((longest_side, 1) if wide else (1, longest_side), reducing_gap=2)
+    picture.thumbnail((longest_side, longest_side))
     return picture
 
 
@@ -71,8 +79,7 @@ def _to_rgb(picture: Image.Image) -> Image.Image:
 
 
 def small_jpeg(picture: Image.Image, longest_side: int) -> bytes:
-    small, jpeg = picture.copy(), io.BytesIO()
-    small.thumbnail((longest_side, longest_side))
+    small, jpeg = _shrunk(picture.copy(), longest_side), io.BytesIO()
     small.info.clear()  # What is shared must not carry a comment or a location.
     small.save(jpeg, "JPEG", quality=75)
     return jpeg.getvalue()

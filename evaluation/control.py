@@ -2,15 +2,14 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import Post
 from ..inference.predictor import Prediction, Predictor
-from ..models.encoder import PackedEncoder
-from ..models.frozen import FrozenLayers
+from ..models.frozen import reusing_states
 from .reliability import calibration_error, scored_by_task
 from .scores import (
     Counts,
@@ -62,12 +61,10 @@ def run_control(
     if not any(keys):
         right = predictor(posts, keys)
         return PictureControl(posts, keys, right, right, right)
-    network, encoder = predictor.network, predictor.network.encoder
-    with ExitStack() as stack:
-        # Without a context, each condition has the same tokens.
-        if isinstance(encoder, PackedEncoder) and not network.settings.context:
-            encoder.frozen = FrozenLayers(encoder, network.layers_below_prefix)
-            stack.callback(setattr, encoder, "frozen", None)
+    network = predictor.network
+    # Without a context, each condition has the same tokens.
+    reuse = reusing_states(network.encoder, network.layers_below_prefix)
+    with nullcontext() if network.settings.context else reuse:
         conditions = (keys, shuffle_pictures(keys, seed), [()] * len(posts))
         predictions = [predictor(posts, condition) for condition in conditions]
     return PictureControl(posts, keys, *predictions)

@@ -1,7 +1,7 @@
 """Faster layers for inference on an x86 CPU, on torch's private oneDNN operators.
 
-None of them lets a result depend on the rest of its batch, as torch's own products do. On
-torch 2.10, `PackedLinear`'s last bits still can.
+The 8-bit ones let no result depend on the rest of its batch. `PackedLinear`'s last bits can, as
+those of torch's own products do.
 """
 
 from collections.abc import Callable

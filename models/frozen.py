@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .encoder import PackedEncoder
+from .encoder import PackedEncoder, TextEncoder
 from .inputs import Pack
 
 # About 700,000 tokens of a base encoder. Those beyond are computed at each step.
@@ -73,3 +73,16 @@ class FrozenLayers:
             for window, part in zip(windows, states.split(lengths), strict=True):
                 self.cache.setdefault(window, part)
         return torch.cat([self.cache[window] for window in windows])
+
+
+@contextmanager
+def reusing_states(encoder: TextEncoder, layers: int) -> Iterator[None]:
+    """While predicting on the same tokens again, these lowest layers run only once."""
+    if not isinstance(encoder, PackedEncoder):
+        yield
+        return
+    encoder.frozen = FrozenLayers(encoder, layers)
+    try:
+        yield
+    finally:
+        encoder.frozen = None

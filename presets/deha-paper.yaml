@@ -26,3 +26,4 @@ train:
   entity_rate_factor: 10.0
   adversarial: 0.0
   picture_dropout: 0.0
+  tune_bias: false

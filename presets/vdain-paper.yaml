@@ -39,6 +39,7 @@ train:
   warmup: 0.1
   adversarial: 0.0
   picture_dropout: 0.0
+  tune_bias: false
   evaluate_from: 10
 
 # These win where the task is relations alone.

@@ -14,6 +14,7 @@ SPLITS = {
     "mnre": ("mnre_train.txt", "mnre_val .txt", "mnre_test.txt"),
     "products": ("train.jsonl", None, "test.jsonl"),
     "twitter_fine": ("train.txt", "dev.txt", "test.txt"),
+    "buried": ("train.jsonl", "dev.jsonl", "test.jsonl"),
     "paintings": ("train.txt", None, "valid.txt"),
 }
 
@@ -40,7 +41,7 @@ class Run:
     @property
     def init(self) -> list[str]:
         """To be run in a folder where `data` holds the corpora."""
-        data = f"data/{self.corpus}"
+        data = "buried" if self.corpus == "buried" else f"data/{self.corpus}"
         splits = zip(("--train", "--dev", "--test"), SPLITS[self.corpus], strict=True)
         pictures = {
             "none": [],

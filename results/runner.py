@@ -10,6 +10,7 @@ from typing import Any
 from sidelight.stages import layout
 from sidelight.stages.yaml_files import read_yaml
 
+from .buried import write_buried
 from .noise import write_noise
 from .plan import Run
 from .table import FOLDER, Row, f1_columns, record
@@ -22,6 +23,8 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
         (work / "data").symlink_to(data.resolve(strict=True))
     if run.visual_input == "noise" and not (work / "noise/captions.txt").exists():
         write_noise(work / run.captions, work / "noise")
+    if run.corpus == "buried":
+        write_buried(work / "buried")
     if not project.exists():
         pinned.write_bytes(subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=FOLDER))
     commit = pinned.read_text("utf-8").strip()

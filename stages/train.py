@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,19 +13,21 @@ from ..batching.pictures import PictureTable
 from ..corpus.errors import SidelightError
 from ..corpus.hashing import digest, hash_files
 from ..corpus.partial import repeats
-from ..evaluation.control import items_by_task
+from ..evaluation.control import counts_by_task, items_by_task
 from ..evaluation.reliability import scored_by_task
-from ..evaluation.scores import score
+from ..evaluation.scores import Counts, score
 from ..features.bank import Bank
 from ..features.pretrained import choose_device
 from ..features.store import MANIFEST, Store
 from ..features.stores import FeatureStores
 from ..inference.calibration import Calibration
 from ..inference.predictor import Prediction, Predictor
+from ..models.frozen import reusing_states
 from ..models.labels import labels_for
 from ..training.assembly import new_model
 from ..training.checkpoints import Checkpoint
 from ..training.curves import Curves
+from ..training.decoding_bias import tune_bias
 from ..training.diagnostics import picture_diagnostics
 from ..training.distributed import joined, rank
 from ..training.examples import ExampleMaker
@@ -102,6 +105,9 @@ def _train(params: Params, device: torch.device) -> None:
         f1 = {f"dev/{task}_f1": score(*items)["f1"] for task, items in tasks.items()}
         return f1 | picture_diagnostics(model, pictures, dev, dev_keys)
 
+    def dev_counts(task: str) -> Counts:
+        return counts_by_task(dev, predict_dev())[task]
+
     checkpoint = Checkpoint(layout.CHECKPOINT, lambda: _identity(params, device))
     if rank():
         trainer.fit(dev_scores, lambda figures: None, checkpoint)
@@ -110,7 +116,13 @@ def _train(params: Params, device: torch.device) -> None:
     progress = trainer.fit(dev_scores, curves.record, checkpoint)
     log.info("Keeping epoch %d, the best on dev.", progress.best_epoch)
     curves.finish(progress.history, progress.best_epoch)
-    by_task = scored_by_task(dev, predict_dev())
+    network = model.network
+    with reusing_states(network.encoder, network.layers_below_prefix):
+        for task, head in network.heads.items() if params.train.tune_bias else ():
+            if shift := tune_bias(head.null_bias, partial(dev_counts, task)):
+                more = "more" if shift < 0 else "fewer"
+                log.info("Finding %s %s, which dev favours: bias %+g.", more, task, shift)
+        by_task = scored_by_task(dev, predict_dev())
     calibrations = {task: Calibration.fit(scored) for task, scored in by_task.items() if scored}
     replace(model, calibrations=calibrations).save(layout.MODEL)
     checkpoint.remove()

@@ -8,6 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
+from results.buried import WORDS, write_buried
 from results.mistakes import count_mistakes
 from results.noise import write_noise
 from results.page import Group, render_pages
@@ -117,3 +118,17 @@ def test_noise_is_distinct_and_keeps_the_captions_but_not_their_places(tmp_path)
             item.split(":")[side] for item in lines
         }
     assert len({Image.open(file).tobytes() for file in tmp_path.glob("noise/*.jpg")}) == 20
+
+
+def test_buried_names_stand_in_long_texts_that_leave_them_at_chance(tmp_path):
+    write_buried(tmp_path)
+    posts = read_posts(tmp_path / "test.jsonl")
+    plain = [post for post in read_posts(ROOT / "sample/test.jsonl") if len(post.entities) == 1]
+    labels = {}
+    for post, short in zip(posts, plain, strict=True):
+        assert WORDS <= len(post.text.split()) < WORDS + 15
+        assert (post.entities[0].text, post.image) == (short.entities[0].text, short.image)
+        assert (tmp_path / "images" / post.image).is_file()
+        labels.setdefault(post.text, set()).add(post.entities[0].label)
+    assert {len(both) for both in labels.values()} == {2}
+    assert len({post.entities[0].start for post in posts}) > 10

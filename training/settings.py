@@ -24,6 +24,7 @@ class TrainSettings(Section):
     picture_dropout: float = Field(default=0.1, ge=0, lt=1)
     evaluate_from: int = Field(default=1, ge=1)
     keep_from: int = Field(default=1, ge=1)
+    tune_bias: bool = True
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     cuda_graphs: Literal["auto"] | bool = "auto"

@@ -1,5 +1,6 @@
 """A caption's contextual token vectors, from ALBERT (VDAIN, eq. 4)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
@@ -39,10 +40,12 @@ class CaptionVectors(TextFeature):
         @torch.inference_mode()
         def extract(captions: Sequence[str]) -> list[Record]:
             ids = tokenizer(list(captions), truncation=True, max_length=self.max_tokens).input_ids
-            vectors = {}
-            # Captions of one length go together, so that nothing is padded.
-            for length in set(map(len, ids)):
-                indices = [index for index, row in enumerate(ids) if len(row) == length]
+            vectors, groups = {}, defaultdict(list)
+            # On a GPU, captions of one length go together, so that nothing is padded. On a CPU
+            # each goes alone, so that no bit of it depends on the others.
+            for index, row in enumerate(ids):
+                groups[len(row) if runtime.batched else index].append(index)
+            for indices in groups.values():
                 tokens = torch.tensor([ids[index] for index in indices], device=runtime.device)
                 states = model(input_ids=tokens).last_hidden_state.half().cpu().numpy()
                 vectors.update(zip(indices, states, strict=True))

@@ -27,6 +27,10 @@ class EntityHead(Head):
             return emissions
         return emissions + entity_bonus[..., None] * self.is_entity
 
+    @property
+    def null_bias(self) -> Tensor:
+        return self.emit.bias.detach()[self.crf.tags.index("O")]
+
     @torch.no_grad()
     def start_at_priors(self, counts: Tensor) -> None:
         """Each tag starts as likely as it is frequent, with no noise for rare ones to unlearn."""

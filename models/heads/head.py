@@ -12,6 +12,11 @@ class Head(nn.Module):
     # How many tokens it adds to the end of the encoder's vocabulary.
     added_tokens: ClassVar[int] = 0
 
+    @property
+    def null_bias(self) -> Tensor:
+        """A view of the bias of its answer "nothing here": the tag O, or unrelated."""
+        raise NotImplementedError
+
     def loss(self, fused: Fused, mask: Tensor, targets: Targets) -> Tensor:
         """The mean over the batch's posts. `mask` (B, n) marks the words."""
         raise NotImplementedError

@@ -71,6 +71,10 @@ class PairHead(RelationHead):
             nn.Linear(width, 1 + 3 * labels),
         )
 
+    @property
+    def null_bias(self) -> Tensor:
+        return self.classify.get_parameter("3.bias").detach()[0]
+
     @staticmethod
     def class_of(label: int, direction: int) -> int:
         return 1 + 3 * label + direction
@@ -115,6 +119,10 @@ class MarkerHead(RelationHead):
     def __init__(self, width: int, labels: int, dropout: float) -> None:
         super().__init__()
         self.classify = nn.Linear(width, 1 + labels)
+
+    @property
+    def null_bias(self) -> Tensor:
+        return self.classify.bias.detach()[0]
 
     def queries(self, first: range, second: range) -> list[Query]:
         return [Query(first, second, marked=True), Query(second, first, marked=True)]

@@ -8,7 +8,7 @@ from sidelight.corpus.captions import CaptionFile
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.folder_manifest import scan_pictures
 from sidelight.corpus.names import NameIndex
-from sidelight.corpus.pictures import index_folder, open_picture
+from sidelight.corpus.pictures import index_folder, open_picture, small_jpeg
 from sidelight.corpus.readers import read_posts
 from tests.tiny import CASES
 
@@ -147,3 +147,11 @@ def test_label_studios_addresses_are_matched_by_as_much_of_their_path_as_is_ther
     names = [post.image for post in read_posts(CASES / "studio-pictures.json")]
     survey = scan_pictures(names, pictures_in(tmp_path, "cat.jpg", "cats/1.jpg", "dogs/1.jpg"))
     assert [survey.files.get(name) for name in names] == ["cat.jpg", "cats/1.jpg", None]
+
+
+@pytest.mark.parametrize("size", [(9000, 1), (1, 9000), (6000, 2), (192, 1), (193, 1)])
+def test_a_thin_picture_keeps_a_pixel(size):
+    picture = open_picture(Image.new("RGB", size))
+    small = Image.open(io.BytesIO(small_jpeg(picture, 192)))
+    assert min(picture.size) == 1
+    assert small.size == ((192, 1) if size[0] > size[1] else (1, 192))

@@ -39,8 +39,8 @@ class Group:
         tasks = [task for run in self.metrics for task in run["test"].values()]
         return over_seeds([scale * task[key] for task in tasks], digits)
 
-    def headline(self) -> str:
-        return f"{self.f1()} ({len(self)} seed{'s' * (len(self) > 1)})" if self else "not run"
+    def headline(self, column: str = "test_f1") -> str:
+        return f"{self.f1(column)} ({len(self)} seed{'s' * (len(self) > 1)})" if self else "not run"
 
     def mistakes(self, part: str) -> Counter[str]:
         """On dev, summed over the seeds."""
@@ -50,7 +50,7 @@ class Group:
 def _tables(groups: dict[str, Group]) -> dict[str, list[list[Any]]]:
     finished = {f"`{name}`": group for name, group in groups.items() if group}
     best = [groups[f"{corpus}-best"] for corpus in ("twitter2015", "twitter2017", "mnre")]
-    mnre, hinted = best[-1], 100 * best[-1].metrics[0]["test_f1_with_shortcut"]
+    mnre = best[-1]
 
     def mistakes(corpus: str, group: Group, task: str) -> Iterator[list[Any]]:
         for part, words in (("known", "in train too"), ("new", "new")):
@@ -58,10 +58,16 @@ def _tables(groups: dict[str, Group]) -> dict[str, list[list[Any]]]:
 
     return {
         "headline": [
-            ["test F1", "Twitter-2015", "Twitter-2017", "MNRE, direction given"],
-            ["Sidelight's `best`", *map(Group.headline, best)],
-            ["DEHA, as published", 77.42, 88.79, ""],
-            ["the best published that we found", 78.03, 90.28, 68.99],
+            [
+                "test F1",
+                "Twitter-2015",
+                "Twitter-2017",
+                "MNRE, published protocol",
+                "MNRE, new posts",
+            ],
+            ["Sidelight's `best`", *map(Group.headline, best), mnre.headline("test_f1_hidden")],
+            ["DEHA, as published", 77.42, 88.79, "", ""],
+            ["the best published that we found", 78.03, 90.28, 68.99, ""],
         ],
         "runs": [
             ["runs", "preset", "encoder", "pictures", "seeds", "dev", "test", "calibration error"]
@@ -105,9 +111,9 @@ def _tables(groups: dict[str, Group]) -> dict[str, list[list[Any]]]:
         ],
         "order": [
             ["`best`, on test", "F1"],
-            ["the direction hidden, as on new posts", mnre.test("f1")],
-            ["the direction given, as in the tables above", mnre.f1()],
-            ["and its order taken as a hint, at train's odds", f"{hinted:.2f}"],
+            ["new posts: the direction hidden", mnre.f1("test_f1_hidden")],
+            ["the direction given", mnre.test("f1_direction_given")],
+            ["the published protocol: and its order taken as a hint, at train's odds", mnre.f1()],
         ],
     }
 

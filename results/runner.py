@@ -37,6 +37,7 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
     if dev_only:
         return
     metrics = json.loads((project / layout.METRICS).read_text("utf-8"))
+    metrics |= _analysis(project, site)
     row = Row(
         corpus=run.corpus,
         preset=run.preset,
@@ -47,7 +48,7 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
         commit=commit[:7],
         command=run.command,
     )
-    record(row, metrics | _analysis(project, site))
+    record(row, metrics)
 
 
 def _analysis(project: Path, site: Path) -> dict[str, Any]:

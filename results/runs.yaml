@@ -74,3 +74,33 @@ paintings-deha:
   settings:
     <<: *paintings
     regions.size: 448
+buried-vdain:
+  corpus: buried
+  preset: vdain
+  visual_input: pixels
+  seeds: [0, 1, 2]
+  settings: &buried
+    model.encoder: sentence-transformers/all-MiniLM-L6-v2
+    train.epochs: 5
+    train.batch_size: 4
+    train.adversarial: 0
+buried-deha:
+  corpus: buried
+  preset: deha
+  visual_input: pixels
+  seeds: [0, 1, 2]
+  settings: *buried
+twitter2017-small-text:
+  corpus: twitter2017
+  preset: text
+  seeds: [0, 1, 2]
+  settings: &small
+    model.encoder: sentence-transformers/all-MiniLM-L6-v2
+    prepare.train_fraction: 0.3
+    train.adversarial: 0
+twitter2017-small-noise:
+  corpus: twitter2017
+  preset: fast
+  visual_input: noise
+  seeds: [0, 1, 2]
+  settings: *small

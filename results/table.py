@@ -16,7 +16,9 @@ FOLDER = Path(__file__).parent
 
 @dataclass(frozen=True)
 class Row:
-    """F1 is in percent. For relations it is with the direction given, as published figures are."""
+    """F1 is in percent. For relations `test_f1` is by the published protocol, and the other
+    figures are with the direction hidden.
+    """
 
     corpus: str
     preset: str
@@ -25,6 +27,7 @@ class Row:
     seed: str
     dev_f1: str
     test_f1: str
+    test_f1_hidden: str
     test_f1_shuffled: str
     commit: str
     command: str
@@ -41,14 +44,14 @@ class Row:
 
 def f1_columns(metrics: dict[str, Any]) -> dict[str, str]:
     (dev,), (test,) = metrics["dev"].values(), metrics["test"].values()
-    key = "f1_direction_given" if "f1_direction_given" in test else "f1"
-    # The picture control hides the direction, so it has no figure to set beside that one.
-    shuffled = f"{100 * test['f1_shuffled']:.2f}" if key == "f1" else ""
-    return {
-        "dev_f1": f"{100 * dev[key]:.2f}",
-        "test_f1": f"{100 * test[key]:.2f}",
-        "test_f1_shuffled": shuffled,
+    published = metrics.get("test_f1_with_shortcut")
+    figures = {
+        "dev_f1": dev["f1"],
+        "test_f1": test["f1"] if published is None else published,
+        "test_f1_hidden": None if published is None else test["f1"],
+        "test_f1_shuffled": test["f1_shuffled"],
     }
+    return {name: "" if f1 is None else f"{100 * f1:.2f}" for name, f1 in figures.items()}
 
 
 def read_rows(folder: Path = FOLDER) -> list[Row]:

@@ -132,3 +132,9 @@ def test_buried_names_stand_in_long_texts_that_leave_them_at_chance(tmp_path):
         labels.setdefault(post.text, set()).add(post.entities[0].label)
     assert {len(both) for both in labels.values()} == {2}
     assert len({post.entities[0].start for post in posts}) > 10
+
+
+def test_mnres_row_has_the_published_protocol_with_the_hidden_direction_beside_it():
+    split = {"relations": {"f1": 0.5, "f1_shuffled": 0.4, "f1_direction_given": 0.6}}
+    columns = f1_columns({"dev": split, "test": split, "test_f1_with_shortcut": 0.7})
+    assert (columns["test_f1"], columns["test_f1_hidden"]) == ("70.00", "50.00")

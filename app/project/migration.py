@@ -20,6 +20,7 @@ from ...training.experiments import dvc
 
 log = logging.getLogger(__name__)
 
+# Those of format version 1, whatever the registry comes to hold.
 _FEATURES = (
     "thumbnails",
     "captions",

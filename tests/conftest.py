@@ -13,7 +13,7 @@ KINDS = {
         "region_captions__backend": "transformers",
         "model__vdain__attention": "decoupled",
     },
-    "deha": {"preset": "deha"},
+    "deha": {"preset": "deha", "train__tune_bias": False},
     "both": {"preset": "both"},
     "fast": {"preset": "fast"},
     "best": {"preset": "best", "train__adversarial": 0.1},

@@ -60,9 +60,8 @@ def test_a_new_type_is_learnt_beside_a_file_that_leaves_it_unmarked(weeks, tiny,
     files = {"corpus.train": weeks, "corpus.dev": test, "corpus.test": test}
 
     def recall(name, types):
-        project = make_project(
-            tmp_path / name, tiny, "text", files, corpus__types=types, train__epochs=20
-        )
+        changes = {"corpus__types": types, "train__epochs": 20, "train__tune_bias": False}
+        project = make_project(tmp_path / name, tiny, "text", files, **changes)
         return metrics_of(run_stages(project))["by_label"]["PER"]["recall"]
 
     said = recall("said", {"week1.jsonl": ["ANIMAL", "LOC", "ORG"]})

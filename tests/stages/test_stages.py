@@ -63,7 +63,10 @@ def test_every_kind_of_model_learns_and_writes_its_metrics(trained, kind):
 
     best = max(map(mean_f1, history["epochs"]))
     assert best > 0
-    assert sum(scores["f1"] for scores in metrics["dev"].values()) == pytest.approx(best)
+    # The decoding bias, which comes after the curves, helps a model that has trained so little.
+    gain = sum(scores["f1"] for scores in metrics["dev"].values()) - best
+    assert gain > (0.01 if kind == "markers" else -1e-6)
+    assert gain < 1e-6 or KINDS[kind].get("train__tune_bias", True)
 
 
 def test_a_saved_model_scores_its_predictions_by_a_fit_to_dev(trained):

@@ -90,7 +90,7 @@ def _tables(groups: dict[str, Group]) -> dict[str, list[list[Any]]]:
         + [
             [
                 *(name, group.f1(), group.test("f1_shuffled"), group.test("f1_no_picture")),
-                f"{group.test('gain_low')} to {group.test('gain_high')}",
+                " to ".join(group.test(f"gain_{end}").split()[0] for end in ("low", "high")),
             ]
             for name, group in finished.items()
             if group.rows[0].visual_input != "none"

@@ -5,6 +5,7 @@ those of torch's own products do.
 """
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 # Without VNNI, a CPU adds two products in 16 bits. 2 × 255 × 63 is the most that fits.
 _LARGEST_WEIGHT = 63
+_SHAPES_KEPT = 4
 _PLAIN = ("none", [], "")
 _TO_FLOAT = (1.0, 0, torch.float32, *_PLAIN)
 _ops: Any = torch.ops
@@ -76,9 +78,9 @@ class Int8Conv(Int8):
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__(conv)
         self.shape = (conv.stride, conv.padding, conv.dilation, conv.groups)
-        self.packed = _ops.onednn.qconv_prepack(
-            self.whole(conv.weight), self.scales, 1.0, 0, *self.shape
-        )
+        # The weights' layout depends on the input's shape. In another, each call reorders them.
+        prepack = partial(_ops.onednn.qconv_prepack, self.whole(conv.weight), self.scales, 1.0, 0)
+        self.packed = lru_cache(_SHAPES_KEPT)(partial(prepack, *self.shape))
 
     def forward(self, inputs: Tensor) -> Tensor:
         # torch reduces much faster along the order in memory.
@@ -88,7 +90,7 @@ class Int8Conv(Int8):
             whole,
             step,
             0,
-            self.packed,
+            self.packed(inputs.shape),
             self.scales,
             self.zeros,
             self.offsets,

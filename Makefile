@@ -13,7 +13,7 @@ INIT ?=
 DATA ?= ../shared/data
 # Which runs to make. By default, those that results/scores.csv lacks.
 RUNS ?=
-# Which benchmarks to run. By default, all but `scale`.
+# Which benchmarks to run. By default, all but `scale` and `bank`.
 PARTS ?=
 FLAIR := .venv-flair
 OLDEST := .venv-oldest

@@ -30,14 +30,14 @@ captions:
   prompt: Write a short caption for this image.
   max_tokens: 24
   beams: 1
-  precision: half # the lowest that it may use: int8, half or float32
+  precision: int8 # the lowest that it may use: int8, half or float32
 
 regions:
   backend: detr # torchvision, or detectron2
   model: facebook/detr-resnet-50
   weights: null # Faster R-CNN only: a checkpoint file, in place of the download
   top_k: 3
-  size: 800
+  size: 512
   precision: half
 
 region_captions:
@@ -46,7 +46,7 @@ region_captions:
   prompt: Write a short caption for this image.
   max_tokens: 24
   beams: 1
-  precision: half
+  precision: int8
 
 grids:
   backend: timm
@@ -117,6 +117,7 @@ model:
     attention: decoupled # or joint
     depth: 2 # how many of the encoder's top layers get the prefix; or all
     gate_start: last # or even
+    embedding: true # the picture's embedding gets a slot too
     captions: all # picture, or none
     layers: all # or a list, counted from 1
 

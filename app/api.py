@@ -182,6 +182,13 @@ class Extractor:
             results.append(Result(post, descriptions, problem, tagged.get(index)))
         return results
 
+    def features(self, requests: Sequence[Request]) -> list[PostFeatures]:
+        """What the first model reads of each post's pictures, all of which must open."""
+        opened = list(map(self._open, requests))
+        if problem := next((problem for _, problem in opened if problem), None):
+            raise SidelightError(problem)
+        return self._models[0].features([pictures for pictures, _ in opened])
+
     def _with_image_text(
         self, posts: Sequence[Post], requests: Sequence[Request], features: Sequence[PostFeatures]
     ) -> list[Post]:

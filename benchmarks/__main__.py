@@ -13,7 +13,7 @@ PARTS = ("training", "memory", "predicting", "pictures", "pipeline")
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)} and scale")
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"{', '.join(PARTS)}, scale, bank")
     parser.add_argument("--data", type=Path, required=True, help="the folder of the corpora")
     parser.add_argument("--work", type=Path, default=Path("bench-work"), help="kept between runs")
     arguments = parser.parse_args()

@@ -23,9 +23,12 @@ from ..corpus.errors import SidelightError
 from ..corpus.hashing import hash_file, number_of
 from ..corpus.post import UNRELATED, Post
 from ..corpus.versions import read_versioned
+from .approximate import approximate_index
 from .store import Store
 
 VERSION = 1
+# Scanning this many rows takes a CPU about a twentieth of a training step.
+_MOST_SCANNED = 50_000
 _REMEDY = "Run `dvc pull`, or make it again with `dvc repro --force --single-item bank`."
 
 
@@ -60,6 +63,7 @@ class Bank:
     pictures: Tensor  # (rows)
     classes: Tensor  # (rows)
     index: Any = None  # None where FAISS cannot search on the vectors' device
+    _owner: Any = None  # On a CPU, `vectors` is a view of this flat index's memory.
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> "Bank | None":
@@ -72,13 +76,15 @@ class Bank:
         import faiss
 
         index: Any = faiss.read_index(str(path))
-        vectors = torch.from_numpy(index.reconstruct_n(0, index.ntotal))
+        vectors = torch.from_numpy(faiss.rev_swig_ptr(index.get_xb(), index.ntotal * index.d))
+        vectors = vectors.view(-1, index.d)
         numbers = [(number_of(keys), number_of(post_class)) for *keys, post_class in about["rows"]]
         pictures, classes = torch.tensor(numbers).T
         tensors = [
             t.to(device) for t in (torch.tensor(about["centre"]), vectors, pictures, classes)
         ]
-        return cls(*tensors, index=_on_device(faiss, index, device))
+        owner = index if device.type == "cpu" else None
+        return cls(*tensors, index=searchable(index, vectors, device), _owner=owner)
 
     def search(self, queries: Tensor, count: int) -> Tensor:
         count = min(count, len(self.vectors))  # FAISS would pad with −1.
@@ -86,17 +92,22 @@ class Bank:
             return (queries @ self.vectors.T).topk(count, dim=1).indices
         if queries.is_cuda:
             return self.index.search(queries.contiguous(), count)[1]
-        # A query that is not a number finds no rows. Training stops on its loss, with a message.
-        return torch.from_numpy(self.index.search(queries.numpy(), count)[1])
+        rows = torch.from_numpy(self.index.search(queries.numpy(), count)[1])
+        if (short := (rows < 0).any(dim=1)).any():  # An approximate index may find too few.
+            rows[short] = (queries[short].float() @ self.vectors.T).topk(count, dim=1).indices
+        return rows
 
 
-def _on_device(faiss: Any, index: Any, device: torch.device) -> Any:
+def searchable(index: Any, vectors: Tensor, device: torch.device) -> Any:
+    """The index to search on this device, from a flat one of these vectors."""
+    import faiss
+
     if sys.platform == "darwin":  # FAISS and torch each bring an OpenMP, and a search aborts.
         return None
     if device.type == "cpu":
         # Or FAISS scans the bank once per query, which for a batch takes five times as long.
         faiss.cvar.distance_compute_blas_threshold = 1
-        return index
+        return index if index.ntotal <= _MOST_SCANNED else approximate_index(vectors)
     if device.type == "cuda" and faiss.get_num_gpus():
         import_module("faiss.contrib.torch_utils")  # Lets an index take tensors on the GPU.
         return faiss.index_cpu_to_gpu(faiss.StandardGpuResources(), device.index or 0, index)

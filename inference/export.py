@@ -106,13 +106,18 @@ def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor
     return inputs
 
 
+def check_exportable(model: Model) -> None:
+    if not isinstance(encoder := model.network.encoder, PackedEncoder):
+        family = encoder.transformer.config.model_type
+        raise SidelightError(needs_our_attention(family, "An export"))
+
+
 @torch.no_grad()
 def export(model: Model, folder: Path) -> None:
     """Write the model to `folder`, with its layers in ONNX. `model` cannot be used afterwards."""
     network, encoder, width = model.network, model.network.encoder, model.network.encoder.width
-    if not isinstance(encoder, PackedEncoder):
-        family = encoder.transformer.config.model_type
-        raise SidelightError(needs_our_attention(family, "An export"))
+    check_exportable(model)
+    assert isinstance(encoder, PackedEncoder)
     passages = [Passage([(model.tokenizer.unknown,)] * words) for words in (3, 5, 9)]
     table = PictureTable({}.__getitem__, network.widths, model.device)
     (pack,) = collate(passages, model.tokenizer, model.max_length, table).packs

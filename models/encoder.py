@@ -75,11 +75,22 @@ class PackedEncoder(TextEncoder):
         transformer.pooler = None
         super().__init__(transformer)
         transformer.set_attn_implementation(ATTENTION)
+        self._number_layers()
+        self.frozen: LowerLayers | None = None
+        self.exported: nn.Module | None = None  # In place of all the layers.
+
+    def drop_layers(self, layers: slice) -> None:
+        blocks, config = self.blocks, self.transformer.config
+        del blocks[layers]
+        if kinds := getattr(config, "layer_types", None):
+            del kinds[layers]
+        self.layers = config.num_hidden_layers = len(blocks)
+        self._number_layers()
+
+    def _number_layers(self) -> None:
         for index, block in enumerate(self.blocks):
             for part in block.modules():
                 vars(part)["layer_idx"] = index  # DistilBERT's do not know it.
-        self.frozen: LowerLayers | None = None
-        self.exported: nn.Module | None = None  # In place of all the layers.
 
     def encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
         if self.exported:

@@ -36,6 +36,7 @@ class VdainSettings(Section):
     attention: Literal["decoupled", "joint"] = "decoupled"
     depth: Literal["all"] | Annotated[int, Field(ge=1)] = 2
     gate_start: Literal["last", "even"] = "last"
+    embedding: bool = True
     captions: Literal["all", "picture", "none"] = "all"
     layers: Literal["all"] | Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] = (
         "all"
@@ -44,7 +45,8 @@ class VdainSettings(Section):
     @property
     def needs(self) -> list[str]:
         captions = ["captions", "caption_vectors"] * (self.captions != "none")
-        return ["vit", *captions, *["region_captions"] * (self.captions == "all")]
+        crops = ["region_captions"] * (self.captions == "all")
+        return ["vit", *["embeddings"] * self.embedding, *captions, *crops]
 
 
 class ModelSettings(Section):
@@ -82,5 +84,6 @@ WHEN_ABSENT = {
     "deha.scene": "resnet",
     "vdain.attention": "joint",
     "vdain.depth": "all",
+    "vdain.embedding": False,
     "vdain.gate_start": "even",
 }

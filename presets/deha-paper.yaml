@@ -3,6 +3,7 @@
 regions:
   backend: detectron2
   model: COCO-Detection/faster_rcnn_R_101_FPN_3x.yaml
+  size: 800
 grids:
   model: timm/resnet101.tv_in1k
   channels: 1024 # the full width: 4 MiB a picture

@@ -4,14 +4,17 @@ captions:
   model: OFA-Sys/ofa-large-caption
   max_tokens: 16
   beams: 5
+  precision: half
 regions:
   backend: detectron2
   model: COCO-Detection/faster_rcnn_R_101_FPN_3x.yaml
+  size: 800
 region_captions:
   backend: ofa
   model: OFA-Sys/ofa-large-caption
   max_tokens: 16
   beams: 5
+  precision: half
 vit:
   model: google/vit-base-patch16-224
   precision: float32
@@ -27,6 +30,7 @@ model:
     attention: joint
     depth: all
     gate_start: even
+    embedding: false
 train:
   epochs: 15
   seed: 1

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from sidelight.corpus.atomic import write_text
@@ -35,9 +36,11 @@ class Group:
         return over_seeds(values, 2)
 
     def test(self, key: str, scale: float = 100, digits: int = 2) -> str:
-        """Of the one task that the corpus has."""
-        tasks = [task for run in self.metrics for task in run["test"].values()]
-        return over_seeds([scale * task[key] for task in tasks], digits)
+        return over_seeds(self.figures(key, scale), digits)
+
+    def figures(self, key: str, scale: float = 100) -> list[float]:
+        """Each seed's, on test, for the one task that the corpus has."""
+        return [scale * task[key] for run in self.metrics for task in run["test"].values()]
 
     def headline(self, column: str = "test_f1") -> str:
         return f"{self.f1(column)} ({len(self)} seed{'s' * (len(self) > 1)})" if self else "not run"
@@ -90,7 +93,7 @@ def _tables(groups: dict[str, Group]) -> dict[str, list[list[Any]]]:
         + [
             [
                 *(name, group.f1(), group.test("f1_shuffled"), group.test("f1_no_picture")),
-                " to ".join(group.test(f"gain_{end}").split()[0] for end in ("low", "high")),
+                " to ".join(f"{mean(group.figures(key)):.2f}" for key in ("gain_low", "gain_high")),
             ]
             for name, group in finished.items()
             if group.rows[0].visual_input != "none"

@@ -85,11 +85,11 @@ def random_bank(rows=40, width=12, device=CPU):
     return Bank(*(item.to(device) for item in (torch.zeros(width), vectors, pictures, classes)))
 
 
-def make_model(family="bert", posts=POSTS, untrained=False, **settings):
+def make_model(family="bert", posts=POSTS, untrained=False, layers=2, **settings):
     settings, tokenizer, transformer = (
         ModelSettings(**settings),
         word_tokenizer(),
-        tiny.transformer(family),
+        tiny.transformer(family, num_hidden_layers=layers),
     )
     words = {word for post in posts[:4] for word in split_words(post.text).forms}
     tokens = torch.tensor(sorted({token for word in words for token in tokenizer.encode(word)}))

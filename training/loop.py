@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from ..batching.pictures import PictureTable
@@ -50,6 +50,7 @@ class Trainer:
         pictures: PictureTable,
         bank: Bank | None,
         settings: TrainSettings,
+        objective: nn.Module | None = None,
     ) -> None:
         self.model, self.examples, self.settings = model, examples, settings
         self.steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
@@ -61,7 +62,7 @@ class Trainer:
             transformer.get_input_embeddings(), {*ids, tokenizer.first, tokenizer.last}
         )
         transformer.set_input_embeddings(self.rows)
-        self.step = Stepper(model, pictures, bank, settings, self.steps)
+        self.step = Stepper(model, pictures, bank, settings, self.steps, objective)
 
     def fit(
         self,

@@ -57,20 +57,20 @@ class Stepper:
         bank: Bank | None,
         settings: TrainSettings,
         steps: int,
+        objective: nn.Module | None = None,
     ) -> None:
+        """`objective` stands in for the network's own losses, and is called as `_Objective` is."""
         self.model, self.pictures, self.bank, self.settings = model, pictures, bank, settings
         self.frozen = _freeze(model.network, settings) if settings.frozen_layers else None
         self.schedule = make_optimiser(model.network, settings, steps)
         self.rows: Tensor = model.network.encoder.transformer.get_input_embeddings().rows
-        if (
-            settings.adversarial and not self.frozen
-        ):  # FGM reads their gradient, even if they are frozen.
-            self.rows.requires_grad_()
+        if settings.adversarial and not self.frozen:
+            self.rows.requires_grad_()  # FGM reads their gradient, even if they are frozen.
         self.filler = filler(model)
         self.bfloat16 = settings.precision == "bfloat16" or (
             settings.precision == "auto" and has_bfloat16(model.device)
         )
-        self.objective: nn.Module = _Objective(model.network)
+        self.objective: nn.Module = objective or _Objective(model.network)
         if worker_count() > 1:
             self.objective = DistributedDataParallel(
                 self.objective, broadcast_buffers=False, find_unused_parameters=True

@@ -3,39 +3,105 @@
 import logging
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...corpus.captions import CaptionFile
 from ...corpus.errors import SidelightError
+from ...corpus.readers import Reading, read_posts
 from ...inference.hub import find_model
-from .options import ModelName, TrustCode
+from ...inference.requests import RequestMaker
+from .options import Device, Encoding, ImageColumn, ModelName, TextColumn, TrustCode
+
+if TYPE_CHECKING:
+    from ...inference.model import Model
 
 log = logging.getLogger(__name__)
+
+_EPOCHS = 4
 
 
 def run(
     model: ModelName,
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    distill: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="POSTS", help="Teach a shallower copy on these. Repeat it for several files."
+        ),
+    ] = None,
+    layers: Annotated[
+        int | None, typer.Option(min=1, help="Of that copy. By default, a third of the model's.")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help=f"By default, {_EPOCHS}.")] = None,
+    dev: Annotated[
+        Path | None, typer.Option(help="Labelled posts to score it on, if not its project's dev.")
+    ] = None,
+    images: Annotated[Path | None, typer.Option(help="The folder of the posts' pictures.")] = None,
+    captions: Annotated[Path | None, typer.Option(help="A file of their captions.")] = None,
+    text_column: TextColumn = None,
+    image_column: ImageColumn = None,
+    encoding: Encoding = None,
+    device: Device = "auto",
     trust_code: TrustCode = False,
 ) -> None:
     """Write a faster model for CPUs, which works wherever the first one does."""
     source = find_model(model)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise SidelightError(f"{folder} exists already. Choose another folder, or delete it.")
-    import torch
+    if not distill and any((layers, epochs, dev, images, captions, text_column, image_column)):
+        raise SidelightError("The options about posts and training need --distill POSTS.")
+    reading = Reading(text_column, image_column, unlabelled=True, encoding=encoding)
+    posts = [post for file in distill or () for post in read_posts(file, reading)]
+    labelled = read_posts(dev, Reading(encoding=encoding)) if dev else []
+    if dev and not any(post.entities for post in labelled):
+        raise SidelightError(f"{dev} has no labels. Give labelled posts, or leave --dev out.")
 
-    from ...inference.export import export
+    from ...features.pretrained import choose_device
+    from ...inference.export import check_exportable
     from ...inference.model import Model
 
-    loaded = Model.load(source, torch.device("cpu"), trust_code=trust_code)
+    cpu = choose_device("cpu")
+    loaded = Model.load(source, choose_device(device) if distill else cpu, trust_code=trust_code)
     if loaded.is_exported:
         raise SidelightError(f"{model} is an exported model already.")
+    check_exportable(loaded)
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
+    if not distill:
+        _write(loaded, folder)
+        log.info("Wrote %s. Its scores may differ a little: check with `sidelight score`.", folder)
+        return
+
+    from ...training.distillation import student_of
+    from ..distilling import Distillation, project_split
+
+    student, own_dev = student_of(loaded, layers), project_split(source, "dev")
+    maker = RequestMaker(
+        images=images, base=distill[0].parent, captions=CaptionFile(captions) if captions else None
+    )
+    held_out = [*own_dev, *project_split(source, "test")]
+    distillation = Distillation(loaded, posts, labelled or own_dev, held_out, maker)
+    before = distillation.scores(loaded)
+    distillation.teach(student, epochs or _EPOCHS)
+    student.network.to(cpu)
+    _write(student, folder)
+    depths = f"{student.network.encoder.layers} of {loaded.network.encoder.layers} layers"
+    for task, f1 in distillation.scores(Model.load(folder, cpu, trust_code=trust_code)).items():
+        against = (
+            f"on dev, where the model has {100 * before[task]:.1f}"
+            if distillation.is_labelled
+            else f"against the model's own answers, on {len(distillation.dev)} held-out posts"
+        )
+        print(f"{task}: with {depths}, F1 is {100 * f1:.1f} {against}.")
+
+
+def _write(model: "Model", folder: Path) -> None:
+    from ...inference.export import export
+
     with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:
-        export(loaded, Path(scratch))
+        export(model, Path(scratch))
         folder.mkdir(exist_ok=True)
         # model.json last: without it, the folder is no model.
         for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == "model.json"):
             file.replace(folder / file.name)
-    log.info("Wrote %s. Its scores may differ a little: check with `sidelight score`.", folder)

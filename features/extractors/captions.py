@@ -28,7 +28,7 @@ class Captioning(Feature):
     prompt: str = "Write a short caption for this image."
     max_tokens: int = Field(default=24, ge=1, le=256)
     beams: int = Field(default=1, ge=1, le=16)
-    precision: Precision = "half"
+    precision: Precision = "int8"
 
     @property
     def needs_pixels(self) -> bool:

@@ -20,7 +20,7 @@ class Regions(Feature):
     model: str = "facebook/detr-resnet-50"
     weights: str | None = None
     top_k: int = Field(default=3, ge=1, le=100)
-    size: int = Field(default=800, ge=32, le=2048)
+    size: int = Field(default=512, ge=32, le=2048)
     precision: Precision = "half"
 
     @model_validator(mode="after")

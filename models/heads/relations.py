@@ -73,7 +73,7 @@ class PairHead(RelationHead):
 
     @property
     def null_bias(self) -> Tensor:
-        return self.classify.get_parameter("3.bias").detach()[0]
+        return self.classify[-1].get_parameter("bias").detach()[0]
 
     @staticmethod
     def class_of(label: int, direction: int) -> int:

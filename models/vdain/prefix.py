@@ -10,7 +10,7 @@ from ..inputs import Masked, Pictures
 from ..settings import VdainSettings
 from ..shapes import Widths
 from .gates import ConcatenatedLayers, FixedLayers, GatedLayers, GatedTokens, LayerMixer, MeanTokens
-from .slots import CaptionSlots, VitSlots
+from .slots import CaptionSlots, EmbeddingSlots, VitSlots
 
 
 class VdainPrefix(nn.Module):
@@ -34,6 +34,10 @@ class VdainPrefix(nn.Module):
                 width=width,
                 crops=settings.captions == "all",
                 mixer=GatedTokens(widths.captions, depth) if gated else MeanTokens(depth),
+            )
+        if widths.embedding and settings.embedding:
+            self.slots["embedding"] = EmbeddingSlots(
+                embedding_width=widths.embedding, width=width, depth=depth
             )
         if not self.slots:
             raise ValueError("VDAIN needs ViT layers or captions")

@@ -1,6 +1,6 @@
-"""The two kinds of slot in eq. 11: a picture's or crop's ViT layers (eq. 2), and a caption.
+"""The slots of eq. 11: a picture's or crop's ViT layers (eq. 2), a caption, and an embedding.
 
-Both give (B, s, L, d), one vector per slot and encoder layer, with a mask (B, s).
+All give (B, s, L, d), one vector per slot and encoder layer, with a mask (B, s).
 """
 
 from collections.abc import Sequence
@@ -43,3 +43,16 @@ class CaptionSlots(nn.Module):
         captions = pictures.captions
         used = captions.mask.any(dim=-1) & (captions.is_first | self.crops)
         return Masked(self.map(self.mixer(captions.values, captions.mask)), used)
+
+
+class EmbeddingSlots(nn.Module):
+    """Not in the paper: the ViT's own pooling says more of a picture than the mean of a layer."""
+
+    def __init__(self, *, embedding_width: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.map, self.depth = nn.Linear(embedding_width, width), depth
+
+    def forward(self, pictures: Pictures) -> Masked:
+        assert pictures.embedding
+        mapped = self.map(pictures.embedding.values)[:, :, None]
+        return Masked(mapped.expand(-1, -1, self.depth, -1), pictures.embedding.mask)

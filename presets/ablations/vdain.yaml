@@ -3,6 +3,7 @@ base:
   model.prefix: vdain
   model.fusion: none
   model.vdain.mixing: gated
+  model.vdain.embedding: false
   model.vdain.captions: all
   model.vdain.layers: all
 rows:

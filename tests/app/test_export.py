@@ -7,10 +7,11 @@ from fastapi.testclient import TestClient
 
 from sidelight import SidelightError, load
 from sidelight.app.server.routes import create_app
+from sidelight.corpus.post import Post
 from sidelight.inference.model import Model
 from tests.networks import CPU
 from tests.projects import sidelight
-from tests.tiny import ROOT, SAMPLE, sample_rows
+from tests.tiny import ROOT, SAMPLE, sample_rows, write_rows, write_tagger
 
 pytestmark = pytest.mark.xdist_group("export")
 
@@ -67,3 +68,46 @@ def test_mistakes_are_refused(models, tmp_path):
     (shutil.copytree(models[1], tmp_path / "cut") / "layers.onnx").write_bytes(b"cut")
     with pytest.raises(SidelightError, match="is not a whole model"):
         load(tmp_path / "cut")
+
+
+@pytest.fixture
+def unlabelled(tmp_path):
+    """Every split's posts."""
+    rows = [row for split in ("train", "dev", "test") for row in sample_rows(split)]
+    return write_rows(
+        tmp_path / "posts", [{"text": r["text"], "image": r.get("image")} for r in rows]
+    )
+
+
+def test_distill_leaves_out_dev_and_test_and_prints_the_exports_own_f1(
+    trained, unlabelled, tmp_path, caplog
+):
+    project, pictures = trained("fast"), ["--images", SAMPLE / "pictures"]
+    command = ["export", project / "artifacts/model", tmp_path / "m", "--distill", unlabelled]
+    assert ".jpg" in sidelight(*command).error
+    assert not (tmp_path / "m").exists()
+    with caplog.at_level("INFO"):
+        ran = sidelight(*command, *pictures, "--epochs", 1)
+    assert "Learning from 234 of 360 posts" in caplog.text
+    found = answers(
+        tmp_path / "m", [{k: r.get(k) for k in ("text", "image")} for r in sample_rows("dev")]
+    )
+    ours, gold = (
+        {(n, e.span, e.label) for n, post in enumerate(posts) for e in post.entities}
+        for posts in (found, map(Post.from_dict, sample_rows("dev")))
+    )
+    f1 = 200 * len(ours & gold) / (len(ours) + len(gold))
+    teachers = 100 * json.loads((project / "metrics.json").read_bytes())["dev"]["entities"]["f1"]
+    assert f1 > 0
+    assert ran.out.splitlines()[0] == (
+        f"entities: with 1 of 2 layers, F1 is {f1:.1f} on dev, where the model has {teachers:.1f}."
+    )
+
+
+def test_distill_with_no_labels_at_all(unlabelled, tmp_path):
+    tagger = write_tagger(tmp_path / "tagger")
+    command = ["export", tagger, tmp_path / "m", "--distill", unlabelled, "--epochs", 1]
+    assert "has no labels" in sidelight(*command, "--dev", unlabelled).error
+    assert "need --distill" in sidelight(*command[:3], "--layers", 1).error
+    assert "against the model's own answers, on 37 held-out posts" in sidelight(*command).out
+    assert load(tmp_path / "m").entity_labels == ("MISC", "PER")

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -67,3 +68,23 @@ def test_each_word_finds_its_nearest_training_tokens(monkeypatch):
             map(nearest, asked)
         )
         lexicon.remember(asked)
+
+
+@pytest.mark.parametrize("topics", [8, 3000])
+def test_a_large_bank_is_searched_approximately_and_held_once(topics, tmp_path, monkeypatch):
+    monkeypatch.setattr("sidelight.features.bank._MOST_SCANNED", 2999)
+    draw, keys = np.random.default_rng(0), [str(n) for n in range(3000)]
+    scenes = 2 * draw.normal(size=(topics, 1, 16))[np.arange(3000) % topics]
+    scenes += draw.normal(size=scenes.shape)
+    grids = SimpleNamespace(get=lambda key, _: {"scene": scenes[int(key)].astype(np.float16)})
+    write_bank(tmp_path / "bank.faiss", [(key, "PER") for key in keys], grids)
+    bank = Bank.load(tmp_path / "bank.faiss", CPU)
+    assert bank.vectors.data_ptr() == int(bank._owner.get_xb())
+    assert bank.index.nprobe < bank.index.nlist
+    queries = F.normalize(
+        bank.vectors[7::50] + 0.05 * torch.randn(60, 16, generator=torch.manual_seed(0))
+    )
+    exact = replace(bank, index=None).search(queries, 64).tolist()
+    found = bank.search(queries, 64).tolist()
+    assert sum(len({*a} & {*b}) for a, b in zip(exact, found, strict=True)) > 0.95 * 60 * 64
+    assert bank.search(queries, 3000).sort().values.equal(torch.arange(3000).expand(60, -1))

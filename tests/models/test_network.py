@@ -179,7 +179,7 @@ def test_a_model_that_lacks_a_key_means_what_the_papers_do(tmp_path):
     papers = {
         "feature_dropout": 0.0,
         "deha": {"scene": "resnet", "merge": "gated"},
-        "vdain": {"attention": "joint", "depth": "all", "gate_start": "even"},
+        "vdain": {"attention": "joint", "depth": "all", "gate_start": "even", "embedding": False},
     }
     model = make_model(**papers)
     model.save(tmp_path)

@@ -51,7 +51,7 @@ def caption_slot(part, settings, tokens, layer):
     [
         {},
         {"attention": "joint", "gate_start": "even"},
-        {"captions": "none"},
+        {"captions": "none", "embedding": False},
         {"captions": "picture"},
         {"mixing": "direct"},
         {"mixing": "concatenate"},
@@ -83,6 +83,9 @@ def test_the_prefix_is_its_equations(changes):
                 caption_slot(module.slots["captions"], settings, tokens, layer)
                 for tokens in captions
             ]  # eq. 11
+            if settings.embedding:
+                rows = [p["embedding"].values[0] for p in pictures if "embedding" in p]
+                slots += [module.slots["embedding"].map(torch.from_numpy(row)) for row in rows]
             if settings.attention == "decoupled":
                 slots = [slot / (slot.square().mean() + 1e-6).sqrt() for slot in slots]
             for found, weights in zip(

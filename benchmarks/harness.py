@@ -12,7 +12,12 @@ from pathlib import Path
 from typing import Any
 
 ENCODER = "FacebookAI/roberta-base"
-SIDELIGHT = [sys.executable, "-P", "-c", "from sidelight.app.cli import main; main()"]
+SIDELIGHT = [
+    sys.executable,
+    "-P",
+    "-c",
+    "from sidelight.app.cli import console_script as run; run()",
+]
 _FILES = {
     "mnre": ("mnre_train.txt", "mnre_val .txt", "mnre_test.txt"),
     "paintings": ("train.txt", "valid.txt"),

@@ -104,3 +104,9 @@ twitter2017-small-noise:
   visual_input: noise
   seeds: [0, 1, 2]
   settings: *small
+twitter2017-frozen:
+  corpus: twitter2017
+  preset: text
+  seeds: [0]
+  settings:
+    train.frozen_layers: 4

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from ...corpus.errors import SidelightError
-from .process import tune_process
+from .process import run_and_exit, tune_process
 
 # A command's file imports torch only once it runs, to keep --help quick.
 COMMANDS = (
@@ -79,3 +79,7 @@ def main() -> None:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error.filename or 'A file'}: {error.strerror or error}.")
+
+
+def console_script() -> None:
+    run_and_exit(main)

@@ -1,4 +1,4 @@
-"""What 8 bits change in each extractor: `python -m benchmarks.fidelity PICTURES`."""
+"""What 8 bits and a smaller picture change: `python -m benchmarks.fidelity PICTURES`."""
 
 import argparse
 from collections.abc import Sequence
@@ -80,7 +80,7 @@ def main() -> None:
         ImageInput(open_picture(f)) for f in sorted(arguments.pictures.iterdir())[: arguments.count]
     ]
     compare_captions(pictures)
-    regions = both("regions", pictures)
+    regions = [spec_of("regions", **size).load()(pictures) for size in ({"size": 800}, {})]
     print(f"regions: {mean(map(float, map(same_boxes, *regions))):.0%} of the top boxes stay")
     pictures = [
         ImageInput(picture.image, {"regions": found})

@@ -32,7 +32,6 @@ from .turns import Turn, in_turns, rate
 TIMED = ("captions", "regions", "grids", "vit", "embeddings", "caption_vectors")
 BOXES = np.array([[0, 0, 0.5, 0.5], [0.2, 0.2, 0.9, 0.9], [0.5, 0, 1, 1]], np.float32)
 _PICTURES, _SERVED = 18, 6
-_NOT_IN_8_BITS = ("captions", "regions")
 _CAPTION = "A man in a red shirt runs with the ball past the crowd"
 
 
@@ -80,29 +79,19 @@ def race(
     return {name: 1 / rate(timed) for name, timed in steps.items()}
 
 
-def _all_plain(turn: Turn, files: list[Path]) -> None:
-    """The text's pass, a tenth of a second, is left out."""
-    loops = {stage: plain_loop(stage, spec_of(stage).weights, "cpu") for stage in TIMED}
-    for number, file in enumerate(files):
-        picture = plain_input(file, BOXES)
-        for stage, loop in loops.items():
-            loop(_CAPTION if stage == "caption_vectors" else picture)
-        turn(min(1, number))
-
-
-def spec_of(stage: str, **settings: str) -> ExtractorSpec:
+def spec_of(stage: str, **settings: Any) -> ExtractorSpec:
     return ExtractorSpec.resolve(stage, BUILT_IN[stage](**settings))
 
 
-def _small_project(project: Path, files: list[Path]) -> float:
-    """`both` on three pictures. Gives the KiB that the cache holds per picture."""
+def _small_project(project: Path, files: list[Path], preset: str) -> float:
+    """On three pictures. Gives the KiB that the cache holds per picture."""
     shutil.rmtree(project, ignore_errors=True)
     posts = [
         Post(f"Ann {file.stem}", image=file.name, entities=(Entity(0, 3, "PER"),)) for file in files
     ]
     write_posts(project / "posts.jsonl", posts)
     given = {"corpus.train": project / "posts.jsonl", "corpus.images": files[0].parent}
-    init_project(project, preset="both", files=given, overrides={"train.epochs": 1})
+    init_project(project, preset=preset, files=given, overrides={"train.epochs": 1})
     os.chdir(project)
     os.environ["SIDELIGHT_CACHE"] = str(project / "cache")
     for stage in STAGES[:-1]:
@@ -130,22 +119,17 @@ def _served(turn: Turn, model: Path, files: list[Path]) -> None:
 def rows(folders: Folders) -> Iterator[Row]:
     files, totals = sorted((folders.data / "mnre/images").iterdir())[-_PICTURES:], Counter()
     for stage in TIMED:
-        lower = {"int8": spec_of(stage, precision="int8")} if stage in _NOT_IN_8_BITS else {}
         parts = [files[n::3] for n in range(3)] if stage in ("regions", "grids", "vit") else [files]
-        seconds = race({"default": spec_of(stage)} | lower, parts, "cpu")
-        totals.update({"int8": seconds["default"]} | seconds)
+        seconds = race({"default": spec_of(stage)}, parts, "cpu")
+        totals.update(seconds)
         yield Row(
             f"`{stage}`, per picture", seconds["default"], "s", "a plain loop", seconds["plain"]
         )
-        if lower:
-            yield Row("the same at `int8`", seconds["int8"], "s", "a plain loop", seconds["plain"])
     yield Row("all stages", totals["default"], "s", "the plain loops", totals["plain"])
-    yield Row("the same, all at `int8`", totals["int8"], "s", "the plain loops", totals["plain"])
-    project = folders.work / "pictures"
-    yield Row("features per picture", alone(_small_project, project, files[:3]), "KiB")
-    served = files[-_SERVED:]
-    steps = in_turns(
-        {"ours": (_served, project / layout.MODEL, served), "plain": (_all_plain, served)}
-    )
-    median, theirs = (statistics.median(seconds for _, seconds in one) for one in steps.values())
-    yield Row("one post with a new picture through `serve`", median, "s", "the plain loops", theirs)
+    for preset in ("both", "fast"):
+        project = folders.work / "pictures"
+        size = alone(_small_project, project, files[:3], preset)
+        yield Row(f"features per picture, `{preset}`", size, "KiB")
+        (steps,) = in_turns({preset: (_served, project / layout.MODEL, files[-_SERVED:])}).values()
+        median = statistics.median(seconds for _, seconds in steps)
+        yield Row(f"one post with a new picture through `serve`, `{preset}`", median, "s")

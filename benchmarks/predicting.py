@@ -46,7 +46,7 @@ def _trained(folders: Folders) -> Path:
     return project
 
 
-def _pipeline(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
+def through_pipeline(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     network = Model.load(folder, _CPU).network
     assert network.entities
     names = dict(enumerate(network.labels.tags))
@@ -71,7 +71,7 @@ def _pipeline(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
         turn(len(pipeline(texts, batch_size=size)))
 
 
-def _api(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
+def through_api(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     extractor = load(folder, device="cpu")
     list(extractor.extract_all(workloads[0][:64]))
     turn(0)
@@ -110,7 +110,10 @@ def rows(folders: Folders) -> Iterator[Row]:
     workloads = [*(tweets[part] for part in _THIRDS), older[:256], paintings[:8], *singles]
     models = {"exported": exported, "not exported": plain}
     steps = in_turns(
-        {"pipeline": (_pipeline, plain, workloads), "api": (_api, exported, workloads)}
+        {
+            "pipeline": (through_pipeline, plain, workloads),
+            "api": (through_api, exported, workloads),
+        }
         | {
             name: (_from_features, project, folder, folders.work / f"{name}.f1")
             for name, folder in models.items()

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from subprocess import PIPE
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 import torch
 
 from sidelight.app.cli.process import tune_process
+from sidelight.corpus.hashing import number_of
+from sidelight.corpus.post import write_posts
 from sidelight.corpus.readers import read_posts
 from sidelight.stages import layout
 from sidelight.stages.params import load_params
@@ -21,16 +24,23 @@ from .synthetic import synthetic_project
 from .turns import Turn, in_turns, rate
 
 _STEPS = 16
+_AS_THE_PEERS = {"train.precision": "float32", "train.adversarial": 0}
 _PICTURED = ("vdain", "deha")
 _MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 
 
 def _sidelight(
-    turn: Turn, folders: Folders, corpus: str, preset: str, encoder: str, size: int, steps: int
+    turn: Turn,
+    folders: Folders,
+    corpus: str,
+    preset: str,
+    encoder: str,
+    size: int,
+    steps: int,
+    settings: Mapping[str, Any] = _AS_THE_PEERS,
 ) -> None:
     tune_process()
-    as_the_peers = {"train.precision": "float32", "train.adversarial": 0}
-    changes = {"model.encoder": encoder, "train.batch_size": size} | as_the_peers
+    changes = {"model.encoder": encoder, "train.batch_size": size, **settings}
     os.chdir(synthetic_project(folders.work / preset, preset, folders.corpus(corpus), changes))
     params = load_params(layout.PARAMS)
     features = model_features(params)
@@ -55,6 +65,46 @@ def _flair(turn: Turn, file: Path) -> None:
             if step >= peers.WARM_UP:
                 turn(16 if step > peers.WARM_UP else 0)
             print(file=flair.stdin, flush=True)
+
+
+def at_defaults(folders: Folders) -> Row:
+    """Sidelight makes two passes at batch 16, and `Trainer` one at batch 8 in single precision."""
+    steps = in_turns(
+        {
+            "text": (_sidelight, folders, "twitter2017", "text", ENCODER, 16, _STEPS, {}),
+            "peer": (
+                peers.trainer,
+                ENCODER,
+                folders.corpus("twitter2017")["corpus.train"],
+                8,
+                _STEPS,
+            ),
+        }
+    )
+    ours, theirs = map(rate, steps.values())
+    return Row("training `text` at its defaults", ours, "posts/s", "`Trainer` at its own", theirs)
+
+
+def many_labels(folders: Folders) -> Row:
+    """On the same tweets, with each name dealt one of 132 types."""
+    relabelled = Folders(folders.work / "labels", folders.work / "labels")
+    for key, file in folders.corpus("twitter2017").items():
+        posts = []
+        for post in read_posts(file):
+            entities = (
+                replace(e, label=f"T{number_of(post.text[e.start : e.end]) % 132}")
+                for e in post.entities
+            )
+            posts.append(replace(post, entities=tuple(entities)))
+        write_posts(relabelled.corpus("twitter2017")[key], posts)
+    steps = in_turns(
+        {
+            name: (_sidelight, some, "twitter2017", "text", ENCODER, 16, _STEPS, {})
+            for name, some in (("many", relabelled), ("few", folders))
+        }
+    )
+    many, few = map(rate, steps.values())
+    return Row("training `text` at its defaults, 132 labels", many, "posts/s", "4 labels", few)
 
 
 def rows(folders: Folders) -> Iterator[Row]:
@@ -92,6 +142,9 @@ def rows(folders: Folders) -> Iterator[Row]:
     for preset in _PICTURED:
         yield Row(f"training `{preset}`", tweets[preset], "posts/s", "our `text`", tweets["text"])
         yield Row("the same", tweets[preset], "posts/s", "the field's recipe", tweets["recipe"])
+
+    yield at_defaults(folders)
+    yield many_labels(folders)
 
     posts, (ours, theirs) = read_posts(file("mnre")), race("mnre", peers.marker_trainer).values()
     ours *= sum(len(post.relations) for post in posts) / len(posts)

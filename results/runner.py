@@ -23,7 +23,7 @@ def finish(run: Run, data: Path, work: Path, *, dev_only: bool = False) -> None:
         (work / "data").symlink_to(data.resolve(strict=True))
     if run.visual_input == "noise" and not (work / "noise/captions.txt").exists():
         write_noise(work / run.captions, work / "noise")
-    if run.corpus == "buried":
+    if run.corpus == "buried" and not project.exists():
         write_buried(work / "buried")
     if not project.exists():
         pinned.write_bytes(subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=FOLDER))

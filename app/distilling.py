@@ -10,14 +10,13 @@ from ..corpus.errors import SidelightError
 from ..corpus.hashing import number_of
 from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import Post
-from ..corpus.readers import read_posts
 from ..corpus.words import split_words
 from ..evaluation.control import counts_by_task
 from ..evaluation.scores import f1_of
 from ..features.inputs import PictureInputs
 from ..inference.model import Model
 from ..inference.predictor import Predictor
-from ..inference.requests import RequestMaker
+from ..inference.requests import Request
 from ..models.labels import scorable
 from ..stages import layout
 from ..training.distillation import distil
@@ -28,10 +27,10 @@ log = logging.getLogger(__name__)
 _MOST_HELD_OUT = 500
 
 
-def project_split(model: Path, split: str) -> list[Post]:
-    """Of the project that the model lies in, if it lies in one."""
+def project_split(model: Path, split: str) -> Path | None:
+    """The file of the project that the model lies in, if it lies in one."""
     file = model.resolve().parent / layout.posts(split).relative_to(layout.ARTIFACTS)
-    return read_posts(file) if model.resolve().name == layout.MODEL.name and file.exists() else []
+    return file if model.resolve().name == layout.MODEL.name and file.exists() else None
 
 
 class Distillation:
@@ -40,40 +39,45 @@ class Distillation:
     def __init__(
         self,
         teacher: Model,
-        posts: Sequence[Post],
-        dev: Sequence[Post],
+        requests: Sequence[Request],
+        dev: Sequence[Request],
         held_out: Sequence[Post],
-        maker: RequestMaker,
     ) -> None:
         self.teacher, self.is_labelled = teacher, bool(dev)
-        self._extractor, self._maker = Extractor(teacher, device=teacher.device.type), maker
+        self._extractor = Extractor(teacher, device=teacher.device.type)
         self._inputs: dict[str, PictureInputs] = {}
-        network = teacher.network
         if not dev:
-            if not network.entities:
+            if not teacher.network.entities:
                 raise SidelightError("This model finds relations only. Give --dev, to score it on.")
-            by_chance = sorted(posts, key=lambda post: number_of(normalised(post.text)))
-            dev = by_chance[: min(_MOST_HELD_OUT, len(posts) // 10 + 1)]
-        unseen = {normalised(post.text) for post in (*dev, *held_out)}
-        self.posts = [p for p in posts if normalised(p.text) not in unseen and split_words(p.text)]
-        if not self.posts:
+            by_chance = sorted(requests, key=lambda r: number_of(normalised(r.post.text)))
+            dev = by_chance[: min(_MOST_HELD_OUT, len(requests) // 10 + 1)]
+        posts = [request.post for request in dev]
+        unseen = {normalised(post.text) for post in (*posts, *held_out)}
+        self.requests = [
+            request
+            for request in requests
+            if normalised(request.post.text) not in unseen and split_words(request.post.text)
+        ]
+        if not self.requests:
             raise SidelightError("No post is left to learn from, apart from those of dev and test.")
-        log.info("Learning from %d of %d posts.", len(self.posts), len(posts))
+        log.info("Learning from %d of %d posts.", len(self.requests), len(requests))
         self.dev_keys = self._keys(dev)
         if self.is_labelled:
-            self.dev = scorable(dev, dev, network.labels)
+            self.dev = scorable(posts, posts, teacher.network.labels)
         else:
-            found = self._predictor(teacher)(dev, self.dev_keys, relate_given=False)
+            found = self._predictor(teacher)(posts, self.dev_keys, relate_given=False)
             self.dev = [prediction.post for prediction in found]
 
     def teach(self, student: Model, epochs: int) -> None:
-        network, keys = self.teacher.network, [()] * len(self.posts)
-        if (network.prefix or network.settings.context) and not any(keys := self._keys(self.posts)):
+        network, keys = self.teacher.network, [()] * len(self.requests)
+        if (network.prefix or network.settings.context) and not any(
+            keys := self._keys(self.requests)
+        ):
             raise SidelightError(
                 "This model's encoder reads pictures, and none of the posts has one. Give posts "
                 "that name their pictures, with --images or --captions."
             )
-        words = (split_words(post.text) for post in self.posts)
+        words = (split_words(request.post.text) for request in self.requests)
         passages = list(map(student.passage, words, keys))
 
         def dev_scores() -> dict[str, float]:
@@ -86,9 +90,9 @@ class Distillation:
         predictions = self._predictor(model)(self.dev, self.dev_keys)
         return {task: f1_of(c) for task, c in counts_by_task(self.dev, predictions).items()}
 
-    def _keys(self, posts: Sequence[Post]) -> list[PictureKeys]:
+    def _keys(self, requests: Sequence[Request]) -> list[PictureKeys]:
         keys = []
-        for chunk in self._extractor.chunks(map(self._maker, posts), lambda request: request):
+        for chunk in self._extractor.chunks(requests, lambda request: request):
             for pictures in self._extractor.features(chunk):
                 self._inputs |= {key: found.inputs for key, found in pictures}
                 keys.append(tuple(dict(pictures)))

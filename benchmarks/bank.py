@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sidelight.features.approximate import recall
-from sidelight.features.bank import Bank, searchable
+from sidelight.features.bank import Bank, searchable, vectors_of
 
 from .harness import Folders, Row, seconds_each
 
@@ -30,9 +30,7 @@ def rows(folders: Folders) -> Iterator[Row]:
         flat = faiss.IndexFlatIP(_WIDTH)
         flat.codes.resize(count * flat.code_size)
         flat.ntotal = count
-        vectors = torch.from_numpy(faiss.rev_swig_ptr(flat.get_xb(), count * _WIDTH)).view(
-            count, -1
-        )
+        vectors = vectors_of(flat)
         for part in vectors.split(10_000):
             part.copy_(_vectors(topics, len(part)))
         start = time.perf_counter()

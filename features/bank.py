@@ -63,7 +63,6 @@ class Bank:
     pictures: Tensor  # (rows)
     classes: Tensor  # (rows)
     index: Any = None  # None where FAISS cannot search on the vectors' device
-    _owner: Any = None  # On a CPU, `vectors` is a view of this flat index's memory.
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> "Bank | None":
@@ -76,15 +75,13 @@ class Bank:
         import faiss
 
         index: Any = faiss.read_index(str(path))
-        vectors = torch.from_numpy(faiss.rev_swig_ptr(index.get_xb(), index.ntotal * index.d))
-        vectors = vectors.view(-1, index.d)
+        vectors = vectors_of(index)
         numbers = [(number_of(keys), number_of(post_class)) for *keys, post_class in about["rows"]]
         pictures, classes = torch.tensor(numbers).T
         tensors = [
             t.to(device) for t in (torch.tensor(about["centre"]), vectors, pictures, classes)
         ]
-        owner = index if device.type == "cpu" else None
-        return cls(*tensors, index=searchable(index, vectors, device), _owner=owner)
+        return cls(*tensors, index=searchable(index, vectors, device))
 
     def search(self, queries: Tensor, count: int) -> Tensor:
         count = min(count, len(self.vectors))  # FAISS would pad with −1.
@@ -96,6 +93,19 @@ class Bank:
         if (short := (rows < 0).any(dim=1)).any():  # An approximate index may find too few.
             rows[short] = (queries[short].float() @ self.vectors.T).topk(count, dim=1).indices
         return rows
+
+
+class _View(np.ndarray):
+    owner: Any  # Keeps the memory alive.
+
+
+def vectors_of(index: Any) -> Tensor:
+    """A flat index's own memory, so that the bank is held once."""
+    import faiss
+
+    view = faiss.rev_swig_ptr(index.get_xb(), index.ntotal * index.d).view(_View)
+    view.owner = index
+    return torch.from_numpy(view).view(-1, index.d)
 
 
 def searchable(index: Any, vectors: Tensor, device: torch.device) -> Any:

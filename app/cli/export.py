@@ -11,7 +11,7 @@ from ...corpus.captions import CaptionFile
 from ...corpus.errors import SidelightError
 from ...corpus.readers import Reading, read_posts
 from ...inference.hub import find_model
-from ...inference.requests import RequestMaker
+from ...inference.requests import Request, RequestMaker
 from .options import Device, Encoding, ImageColumn, ModelName, TextColumn, TrustCode
 
 if TYPE_CHECKING:
@@ -52,10 +52,18 @@ def run(
         raise SidelightError(f"{folder} exists already. Choose another folder, or delete it.")
     if not distill and any((layers, epochs, dev, images, captions, text_column, image_column)):
         raise SidelightError("The options about posts and training need --distill POSTS.")
+    imported = CaptionFile(captions) if captions else None
+
+    def requests_of(file: Path | None, reading: Reading) -> list[Request]:
+        if file is None:
+            return []
+        maker = RequestMaker(images=images, base=file.parent, captions=imported)
+        return list(map(maker, read_posts(file, reading)))
+
     reading = Reading(text_column, image_column, unlabelled=True, encoding=encoding)
-    posts = [post for file in distill or () for post in read_posts(file, reading)]
-    labelled = read_posts(dev, Reading(encoding=encoding)) if dev else []
-    if dev and not any(post.entities for post in labelled):
+    requests = [request for file in distill or () for request in requests_of(file, reading)]
+    labelled = requests_of(dev, Reading(encoding=encoding))
+    if dev and not any(request.post.entities for request in labelled):
         raise SidelightError(f"{dev} has no labels. Give labelled posts, or leave --dev out.")
 
     from ...features.pretrained import choose_device
@@ -76,12 +84,10 @@ def run(
     from ...training.distillation import student_of
     from ..distilling import Distillation, project_split
 
-    student, own_dev = student_of(loaded, layers), project_split(source, "dev")
-    maker = RequestMaker(
-        images=images, base=distill[0].parent, captions=CaptionFile(captions) if captions else None
-    )
-    held_out = [*own_dev, *project_split(source, "test")]
-    distillation = Distillation(loaded, posts, labelled or own_dev, held_out, maker)
+    student = student_of(loaded, layers)
+    own_dev, own_test = (requests_of(project_split(source, s), Reading()) for s in ("dev", "test"))
+    held_out = [request.post for request in (*own_dev, *own_test)]
+    distillation = Distillation(loaded, requests, labelled or own_dev, held_out)
     before = distillation.scores(loaded)
     distillation.teach(student, epochs or _EPOCHS)
     student.network.to(cpu)

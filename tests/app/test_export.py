@@ -111,3 +111,12 @@ def test_distill_with_no_labels_at_all(unlabelled, tmp_path):
     assert "need --distill" in sidelight(*command[:3], "--layers", 1).error
     assert "against the model's own answers, on 37 held-out posts" in sidelight(*command).out
     assert load(tmp_path / "m").entity_labels == ("MISC", "PER")
+
+
+def test_each_files_pictures_are_sought_from_its_own_folder(trained, unlabelled, tmp_path):
+    (tmp_path / "other").mkdir()
+    shutil.copy(SAMPLE / "pictures/01.jpg", tmp_path)
+    row = sample_rows("dev")[0] | {"image": "01.jpg"}
+    options = ["--distill", unlabelled, "--dev", write_rows(tmp_path / "other/dev", [row])]
+    ran = sidelight("export", trained("fast") / "artifacts/model", tmp_path / "m", *options)
+    assert "other/01.jpg" in ran.error

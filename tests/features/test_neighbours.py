@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ from torch.nn import functional as F
 
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.post import Entity, Post, Relation
-from sidelight.features.bank import Bank, class_of, write_bank
+from sidelight.features.bank import Bank, class_of, vectors_of, write_bank
 from sidelight.features.store import Store, write_store
 from sidelight.features.words import Lexicon, nearest_tokens
 from tests.networks import CPU
@@ -71,7 +72,7 @@ def test_each_word_finds_its_nearest_training_tokens(monkeypatch):
 
 
 @pytest.mark.parametrize("topics", [8, 3000])
-def test_a_large_bank_is_searched_approximately_and_held_once(topics, tmp_path, monkeypatch):
+def test_a_large_bank_is_searched_approximately(topics, tmp_path, monkeypatch):
     monkeypatch.setattr("sidelight.features.bank._MOST_SCANNED", 2999)
     draw, keys = np.random.default_rng(0), [str(n) for n in range(3000)]
     scenes = 2 * draw.normal(size=(topics, 1, 16))[np.arange(3000) % topics]
@@ -79,7 +80,6 @@ def test_a_large_bank_is_searched_approximately_and_held_once(topics, tmp_path, 
     grids = SimpleNamespace(get=lambda key, _: {"scene": scenes[int(key)].astype(np.float16)})
     write_bank(tmp_path / "bank.faiss", [(key, "PER") for key in keys], grids)
     bank = Bank.load(tmp_path / "bank.faiss", CPU)
-    assert bank.vectors.data_ptr() == int(bank._owner.get_xb())
     assert bank.index.nprobe < bank.index.nlist
     queries = F.normalize(
         bank.vectors[7::50] + 0.05 * torch.randn(60, 16, generator=torch.manual_seed(0))
@@ -88,3 +88,17 @@ def test_a_large_bank_is_searched_approximately_and_held_once(topics, tmp_path, 
     found = bank.search(queries, 64).tolist()
     assert sum(len({*a} & {*b}) for a, b in zip(exact, found, strict=True)) > 0.95 * 60 * 64
     assert bank.search(queries, 3000).sort().values.equal(torch.arange(3000).expand(60, -1))
+
+
+def test_the_vectors_are_the_indexs_own_and_keep_it_alive():
+    import faiss
+
+    index = faiss.IndexFlatIP(4)
+    index.add(np.eye(4, dtype=np.float32))
+    vectors, alive = vectors_of(index), weakref.ref(index)
+    assert vectors.data_ptr() == int(index.get_xb())
+    del index
+    assert alive() is not None
+    assert vectors.equal(torch.eye(4))
+    del vectors
+    assert alive() is None

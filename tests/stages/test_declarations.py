@@ -42,12 +42,16 @@ def here(tmp_path, monkeypatch):
             {"model__deha": {"local_contrast": "single_scale", "global_contrast": "none"}},
             "thumbnails grids embeddings words",
         ),
-        ("vdain", {"model__vdain__captions": "none"}, "thumbnails regions vit"),
-        ("vdain", {"caption_vectors__backend": "none"}, "thumbnails regions vit"),
+        ("vdain", {"model__vdain__captions": "none"}, "thumbnails regions vit embeddings"),
+        (
+            "vdain",
+            {"caption_vectors__backend": "none", "model__vdain__embedding": False},
+            "thumbnails regions vit",
+        ),
         (
             "vdain",
             {"model__vdain__captions": "picture", "vit__backend": "none"},
-            "thumbnails captions caption_vectors",
+            "thumbnails captions caption_vectors embeddings",
         ),
     ],
 )

@@ -79,7 +79,7 @@ def test_the_fusion_in_the_docs_trains_reruns_when_edited_and_loads_with_consent
     set_params(
         project, model__fusion="my_fusion:RegionAttention", model__fusion_options={"hidden": 32}
     )
-    unused = {"grids", "embeddings", "words", "bank"}
+    unused = {"grids", "words", "bank"}
     assert repro() == unused | {"train", "evaluate"}
     script = """
 import pytest, sidelight

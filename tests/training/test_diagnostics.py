@@ -16,7 +16,7 @@ def test_a_prefix_with_the_tokens_own_keys_gets_its_share_by_number():
         torch.nn.init.zeros_(layer.attention.self.query.bias)
     tokens = model.passage(split_words(POSTS[0].text), ()).tokens
     assert picture_diagnostics(model, TABLE, POSTS[:2], KEYS[:2]) == {
-        "picture/prefix_attention": pytest.approx(6 / (6 + tokens))
+        "picture/prefix_attention": pytest.approx(7 / (7 + tokens))
     }
 
 

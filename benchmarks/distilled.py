@@ -4,14 +4,13 @@
 """
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
 import torch
 import transformers as tf
-from onnxruntime.quantization import quantize_dynamic
 
 from sidelight.corpus.readers import read_posts
 from sidelight.inference.model import Model
@@ -25,6 +24,10 @@ _BATCH, _TURNS = 16, 3
 
 def _onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     """The encoder alone, on batches of like length. It is spared the head and the entities."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Or it reports to its makers as it loads.
+    import onnxruntime
+    from onnxruntime.quantization import quantize_dynamic
+
     config = tf.AutoConfig.from_pretrained(ENCODER)
     encoder = tf.AutoModel.from_config(config, add_pooling_layer=False).eval()
     trained = Model.load(folder, torch.device("cpu")).network.encoder.transformer

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sidelight.features.approximate import recall
+from sidelight.features.approximate import nearest_rows, recall
 from sidelight.features.bank import Bank, searchable, vectors_of
 
 from .harness import Folders, Row, seconds_each
@@ -43,5 +43,6 @@ def rows(folders: Folders) -> Iterator[Row]:
     yield Row(
         "a step's search of a million rows", milliseconds[1], "ms", "of 10,000", milliseconds[0]
     )
-    yield Row(f"its recall, from {index.nprobe} lists", 100 * recall(index, vectors, queries), "%")
+    found = recall(index, queries, nearest_rows(vectors, queries, _NEIGHBOURS))
+    yield Row(f"its recall, from {index.nprobe} lists", 100 * found, "%")
     yield Row("making its index", indexing, "s")

@@ -26,13 +26,18 @@ def approximate_index(vectors: Tensor) -> Any:
     index.train(vectors.numpy())
     index.add(vectors.numpy())
     queries = vectors[:: max(1, count // _QUERIES)].contiguous()
-    while index.nprobe < lists and recall(index, vectors, queries) < _RECALL:
+    nearest = nearest_rows(vectors, queries, _NEIGHBOURS)
+    while index.nprobe < lists and recall(index, queries, nearest) < _RECALL:
         index.nprobe *= 2
     return index
 
 
-def recall(index: Any, vectors: Tensor, queries: Tensor) -> float:
-    """The share of the queries' nearest rows that the index finds."""
-    nearest = (queries @ vectors.T).topk(_NEIGHBOURS, dim=1).indices
-    found = torch.from_numpy(index.search(queries.numpy(), _NEIGHBOURS)[1])
+def nearest_rows(vectors: Tensor, queries: Tensor, count: int) -> Tensor:
+    """Exactly, by a scan of every row."""
+    return (queries @ vectors.T).topk(count, dim=1).indices
+
+
+def recall(index: Any, queries: Tensor, nearest: Tensor) -> float:
+    """The share of the queries' `nearest` rows that the index finds."""
+    found = torch.from_numpy(index.search(queries.numpy(), nearest.shape[1])[1])
     return (nearest[:, :, None] == found[:, None]).any(dim=2).float().mean().item()

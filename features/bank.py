@@ -23,7 +23,7 @@ from ..corpus.errors import SidelightError
 from ..corpus.hashing import hash_file, number_of
 from ..corpus.post import UNRELATED, Post
 from ..corpus.versions import read_versioned
-from .approximate import approximate_index
+from .approximate import approximate_index, nearest_rows
 from .store import Store
 
 VERSION = 1
@@ -86,12 +86,12 @@ class Bank:
     def search(self, queries: Tensor, count: int) -> Tensor:
         count = min(count, len(self.vectors))  # FAISS would pad with −1.
         if self.index is None:
-            return (queries @ self.vectors.T).topk(count, dim=1).indices
+            return nearest_rows(self.vectors, queries, count)
         if queries.is_cuda:
             return self.index.search(queries.contiguous(), count)[1]
         rows = torch.from_numpy(self.index.search(queries.numpy(), count)[1])
         if (short := (rows < 0).any(dim=1)).any():  # An approximate index may find too few.
-            rows[short] = (queries[short].float() @ self.vectors.T).topk(count, dim=1).indices
+            rows[short] = nearest_rows(self.vectors, queries[short], count)
         return rows
 
 

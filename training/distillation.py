@@ -20,7 +20,7 @@ from ..inference.model import Model
 from ..models.encoder import PackedEncoder
 from ..models.frozen import reusing_states
 from ..models.inputs import Batch
-from ..models.masks import masked_average
+from ..models.masks import masked_average, masked_mean
 from ..models.network import Network
 from .checkpoints import Checkpoint
 from .examples import Example
@@ -44,7 +44,7 @@ class Imitation(nn.Module):
         with torch.no_grad():
             prefix = teacher.prefix(teacher.centring(batch.pictures)) if teacher.prefix else None
             wanted = teacher.encoder(batch, prefix)
-            mean = (wanted * mask[..., None]).sum(dim=(0, 1)) / mask.sum()
+            mean = masked_mean(wanted.flatten(0, 1), mask.flatten())
             # Alike words, as in a batch of one word, must not make the loss explode.
             variance = masked_average((wanted - mean).square().mean(dim=-1), mask).clamp(min=1e-3)
         states = self.student.encoder(batch, prefix)

@@ -12,7 +12,16 @@ from ...corpus.errors import SidelightError
 from ...corpus.readers import Reading, read_posts
 from ...inference.hub import find_model
 from ...inference.requests import Request, RequestMaker
-from .options import Device, Encoding, ImageColumn, ModelName, TextColumn, TrustCode
+from .options import (
+    Captions,
+    Device,
+    Encoding,
+    ImageColumn,
+    Images,
+    ModelName,
+    TextColumn,
+    TrustCode,
+)
 
 if TYPE_CHECKING:
     from ...inference.model import Model
@@ -38,8 +47,8 @@ def run(
     dev: Annotated[
         Path | None, typer.Option(help="Labelled posts to score it on, if not its project's dev.")
     ] = None,
-    images: Annotated[Path | None, typer.Option(help="The folder of the posts' pictures.")] = None,
-    captions: Annotated[Path | None, typer.Option(help="A file of their captions.")] = None,
+    images: Images = None,
+    captions: Captions = None,
     text_column: TextColumn = None,
     image_column: ImageColumn = None,
     encoding: Encoding = None,

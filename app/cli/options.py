@@ -1,5 +1,6 @@
 """The arguments and options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -12,6 +13,8 @@ ModelName = Annotated[
 RelationModel = Annotated[
     str | None, typer.Option(metavar="MODEL", help="A second model, to relate the entities.")
 ]
+Images = Annotated[Path | None, typer.Option(help="The folder of their pictures.")]
+Captions = Annotated[Path | None, typer.Option(help="A file of their captions.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column or field with the text.")]
 ImageColumn = Annotated[str | None, typer.Option(help="The one with the picture's name.")]
 Device = Annotated[

@@ -14,9 +14,11 @@ from ...corpus.readers import Failure, Reading, read_posts, stream_posts
 from ...inference.requests import RequestMaker
 from ..output.label_studio import labelling_config
 from .options import (
+    Captions,
     Device,
     Encoding,
     ImageColumn,
+    Images,
     ModelName,
     TextColumn,
     TrustCode,
@@ -36,8 +38,8 @@ def run(
             help="Posts that are labelled or picked already. Repeat it for several files."
         ),
     ] = None,
-    images: Annotated[Path | None, typer.Option(help="The folder of their pictures.")] = None,
-    captions: Annotated[Path | None, typer.Option(help="A file of their captions.")] = None,
+    images: Images = None,
+    captions: Captions = None,
     labels: Annotated[
         str | None, typer.Option(metavar="PER,FOOD", help="The types to label, if not the model's.")
     ] = None,

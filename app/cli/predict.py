@@ -16,9 +16,11 @@ from ...corpus.readers.reading import Reading
 from ...inference.hub import find_model
 from ...inference.requests import RequestMaker
 from .options import (
+    Captions,
     Device,
     Encoding,
     ImageColumn,
+    Images,
     ModelName,
     RelationModel,
     TextColumn,
@@ -39,8 +41,8 @@ def run(
     source: Annotated[
         Path | None, typer.Option("--input", help="A file of posts, or - for standard input.")
     ] = None,
-    images: Annotated[Path | None, typer.Option(help="The folder of their pictures.")] = None,
-    captions: Annotated[Path | None, typer.Option(help="A file of their captions.")] = None,
+    images: Images = None,
+    captions: Captions = None,
     text_column: TextColumn = None,
     image_column: ImageColumn = None,
     encoding: Encoding = None,

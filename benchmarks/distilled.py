@@ -4,7 +4,6 @@
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -24,8 +23,9 @@ _BATCH, _TURNS = 16, 3
 
 def _onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     """The encoder alone, on batches of like length. It is spared the head and the entities."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Or it reports to its makers as it loads.
-    import onnxruntime
+    from sidelight.features.onnx_runtime import onnxruntime
+
+    # isort: split
     from onnxruntime.quantization import quantize_dynamic
 
     config = tf.AutoConfig.from_pretrained(ENCODER)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 
 from ..corpus.errors import SidelightError
 from .weights import loading
@@ -39,6 +38,8 @@ def load_pretrained(
     auto_class: Any, folder: Path, setting: str, *, pooler: bool = False, config: Any = None
 ) -> Any:
     """Many checkpoints have no `pooler`, so that may be missing unless it is asked for."""
+    import transformers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with loading(folder, setting):

@@ -86,7 +86,8 @@ class _Layers(nn.Module):
         given = None
         if prefix:
             given = Prefix(prefix[0].unbind(), prefix[1].unbind(), prefix[2], self.decoupled)
-        return self.encoder.through(slice(None), states, pack=pack, prefix=given, attend=_attend)
+        states = self.encoder.through(slice(None), states, pack=pack, prefix=given, attend=_attend)
+        return self.encoder.finish(states)
 
 
 def _typical_inputs(model: Model, table: PictureTable) -> dict[nn.Module, Tensor]:
@@ -147,5 +148,7 @@ def export(model: Model, folder: Path) -> None:
     program.model.graph.metadata_props.clear()
     with replacing(folder / LAYERS) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())
-    del encoder.blocks[:]
+    for name in [name for name, _ in encoder.transformer.named_children()]:
+        if not name.startswith("embeddings"):
+            delattr(encoder.transformer, name)
     model.save(folder, exported=True)

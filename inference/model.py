@@ -24,6 +24,7 @@ from ..features.runtime import has_bfloat16, pack_linears
 from ..features.weights import LOADING
 from ..features.words import Lexicon
 from ..models.encoder import PackedEncoder
+from ..models.exported import ExportedEncoder
 from ..models.heads.relations import Query
 from ..models.inputs import Batch
 from ..models.network import Network
@@ -57,7 +58,7 @@ class Model:
 
     @property
     def is_exported(self) -> bool:
-        return getattr(self.network.encoder, "exported", None) is not None
+        return isinstance(self.network.encoder, ExportedEncoder)
 
     @property
     def window(self) -> int:

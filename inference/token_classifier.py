@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForTokenClassification
 
 from ..corpus.errors import SidelightError
 from ..features.pretrained import load_pretrained
@@ -24,6 +23,8 @@ _ILLEGAL = -2.0
 
 
 def load_token_classifier(folder: Path) -> Network:
+    from transformers import AutoModelForTokenClassification
+
     with loading(folder, _SETTING):
         stored = json.loads((folder / CONFIG).read_bytes())
         if not any(name.endswith("ForTokenClassification") for name in stored["architectures"]):

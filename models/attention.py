@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import AttentionInterface
 
 from .dropout import Dropout
 from .inputs import Pack
@@ -127,6 +126,3 @@ def packed_attention(
         if prefix.shares is not None:
             prefix.shares.append(shares()[pack.mask].float())
     return attended.flatten(0, 1).index_select(0, pack.unpad)[None], None
-
-
-AttentionInterface.register(ATTENTION, packed_attention)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..corpus.encoders import PACKED_FAMILIES, check_family
-from .attention import ATTENTION, Prefix
+from .attention import ATTENTION, Prefix, packed_attention
 from .inputs import Batch, Pack
 
 
@@ -72,12 +72,14 @@ class PackedEncoder(TextEncoder):
     """Its layers call our attention. States are (1, tokens, d) on the way."""
 
     def __init__(self, transformer: Any) -> None:
+        from transformers import AttentionInterface
+
         transformer.pooler = None
         super().__init__(transformer)
+        AttentionInterface.register(ATTENTION, packed_attention)
         transformer.set_attn_implementation(ATTENTION)
         self._number_layers()
         self.frozen: LowerLayers | None = None
-        self.exported: nn.Module | None = None  # In place of all the layers.
 
     def drop_layers(self, layers: slice) -> None:
         blocks, config = self.blocks, self.transformer.config
@@ -93,13 +95,9 @@ class PackedEncoder(TextEncoder):
                 vars(part)["layer_idx"] = index  # DistilBERT's do not know it.
 
     def encode(self, pack: Pack, prefix: Prefix | None) -> Tensor:
-        if self.exported:
-            states = self.exported(self.embed(pack), pack, prefix)
-        else:
-            states = self.frozen(pack)[None] if self.frozen else self.embed(pack)
-            above = slice(self.frozen.layers if self.frozen else 0, None)
-            states = self.through(above, states, pack=pack, prefix=prefix)
-        return self.finish(states)[0]
+        states = self.frozen(pack)[None] if self.frozen else self.embed(pack)
+        above = slice(self.frozen.layers if self.frozen else 0, None)
+        return self.finish(self.through(above, states, pack=pack, prefix=prefix))[0]
 
     def embed(self, pack: Pack) -> Tensor:
         inputs = {"input_ids": pack.ids, "position_ids": pack.positions + self.first_position}
@@ -146,6 +144,8 @@ class ModernBertEncoder(PackedEncoder):
 
 
 def text_encoder(transformer: Any, *, prefix: bool = False) -> TextEncoder:
+    if isinstance(transformer, TextEncoder):
+        return transformer
     family = transformer.config.model_type
     check_family(transformer.config.to_dict(), prefix=prefix)
     if family not in PACKED_FAMILIES:

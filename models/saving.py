@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from torch import Tensor
-from transformers import AutoConfig, AutoModel
-from transformers.initialization import no_init_weights
 
 from ..corpus.encoders import check_family
 from ..corpus.paths import without_folder
-from .exported import LAYERS, ExportedLayers
+from .exported import LAYERS, ExportedEncoder
 from .network import Network
 from .settings import WHEN_ABSENT, ModelSettings
 from .shapes import Labels, Widths
@@ -32,6 +30,8 @@ def describe_network(network: Network) -> dict[str, Any]:
 
 
 def encoder_config(stored: Mapping[str, Any]) -> Any:
+    from transformers import AutoConfig
+
     check_family(stored, "The encoder")
     # A model may be a stranger's, and these keys can make transformers fetch and run code.
     harmless = {
@@ -50,16 +50,20 @@ def load_network(folder: Path, description: dict[str, Any], word_vectors: Tensor
         *sections, name = key.split(".")
         reduce(getitem, sections, description["settings"]).setdefault(name, value)
     settings = ModelSettings.model_validate(description["settings"])
-    with no_init_weights():
-        transformer = AutoModel.from_config(encoder_config(description["encoder"]))
+    config, exported = description["encoder"], description.get("exported")
     network = Network(
-        transformer,
+        ExportedEncoder(config, folder / LAYERS) if exported else _without_weights(config),
         settings=settings,
         labels=Labels(**{kind: tuple(names) for kind, names in description["labels"].items()}),
         widths=Widths(**description["widths"]),
         word_vectors=word_vectors,
     )
-    if description.get("exported"):
-        del network.encoder.blocks[:]
-        network.encoder.exported = ExportedLayers(folder / LAYERS)
     return network.eval()
+
+
+def _without_weights(config: Mapping[str, Any]) -> Any:
+    from transformers import AutoModel
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        return AutoModel.from_config(encoder_config(config))

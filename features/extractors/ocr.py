@@ -1,6 +1,5 @@
 """Optical character recognition by RapidOCR, whose wheel holds its models. It runs on the CPU."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -27,7 +26,9 @@ class Ocr(Feature):
         return Path(spec.origin).with_name("models") / "PP-OCRv6_rec_small.onnx"
 
     def load(self, weights: Any, device: Any) -> Extract:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Or it reports to its makers as it loads.
+        from .. import onnx_runtime  # noqa: F401
+
+        # isort: split
         from rapidocr import RapidOCR
 
         engine: Any = RapidOCR(

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -111,6 +114,18 @@ def test_distill_with_no_labels_at_all(unlabelled, tmp_path):
     assert "need --distill" in sidelight(*command[:3], "--layers", 1).error
     assert "against the model's own answers, on 37 held-out posts" in sidelight(*command).out
     assert load(tmp_path / "m").entity_labels == ("MISC", "PER")
+
+
+def test_it_answers_without_transformers_and_with_no_telemetry(tmp_path):
+    code = (
+        "import os, sys; from sidelight.app.cli import main\n"
+        "try: main()\n"
+        "finally: print('transformers' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    assert sidelight("export", write_tagger(tmp_path / "tagger"), tmp_path / "m").error is None
+    command = [sys.executable, "-P", "-c", code, "predict", tmp_path / "m", "--text", "Hi Ann"]
+    unset = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    assert subprocess.check_output(command, env=unset, text=True).splitlines()[1] == "False 1"
 
 
 def test_each_files_pictures_are_sought_from_its_own_folder(trained, unlabelled, tmp_path):

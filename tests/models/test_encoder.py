@@ -7,8 +7,10 @@ from sidelight.batching.collate import collate
 from sidelight.batching.passages import Passage
 from sidelight.corpus.encoders import PACKED_FAMILIES, check_family
 from sidelight.corpus.errors import SidelightError
+from sidelight.features.onnx_runtime import onnxruntime
 from sidelight.models.attention import Prefix, packed_attention
 from sidelight.models.encoder import text_encoder
+from sidelight.models.exported import ExportedEncoder
 from tests import tiny
 from tests.networks import TABLE, word_tokenizer
 
@@ -84,3 +86,19 @@ def test_several_packs_give_what_one_does(monkeypatch):
 def test_what_is_no_text_encoder_is_refused(family):
     with pytest.raises(SidelightError, match=f"is a {family} model, which is no text encoder"):
         check_family(tiny.config_of(family).to_dict())
+
+
+@pytest.mark.parametrize("family", PACKED_FAMILIES)
+@torch.no_grad()
+def test_an_exports_embeddings_are_the_stock_ones(family, monkeypatch):
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, **__: None)
+    stock, (pack,) = text_encoder(tiny.transformer(family)), batch_of(PIECES).packs
+    weights = {k: v.normal_() for k, v in stock.state_dict().items() if ".embeddings" in k}
+    exported = ExportedEncoder(stock.transformer.config.to_dict(), None)
+    exported.load_state_dict(weights)
+    torch.testing.assert_close(exported.embed(pack), stock.embed(pack), atol=1e-4, rtol=0)
+    assert (exported.width, exported.layers, exported.max_tokens) == (
+        stock.width,
+        stock.layers,
+        stock.max_tokens,
+    )

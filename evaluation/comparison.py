@@ -60,7 +60,8 @@ def compare(systems: Mapping[str, Sequence[Run]]) -> list[Comparison]:
     everything = [run for runs in systems.values() for run in runs]
     columns = {"dev F1": ("dev", "f1"), "P": ("test", "precision"), "R": ("test", "recall")}
     columns |= {"F1": ("test", "f1")}
-    if any(s["posts_with_picture"] for run in everything for s in run.metrics["test"].values()):
+    tests = [scores for run in everything for scores in run.metrics["test"].values()]
+    if any(scores.get("posts_with_picture") for scores in tests):
         columns["F1 shuffled"] = ("test", "f1_shuffled")
     columns["accuracy"] = ("test", "accuracy")
     columns["F1 direction given"] = ("test", "f1_direction_given")

@@ -22,7 +22,11 @@ def run(
     seeds: Seeds = "1,2,3",
     form: TableForm = "markdown",
     keep_weights: KeepWeights = False,
+    ensemble: Annotated[
+        bool, typer.Option("--ensemble", help="Add a row for the majority of each row's seeds.")
+    ] = False,
 ) -> None:
     """Run presets over several seeds as DVC experiments, and print one table."""
-    runs = run_rows(named_rows(names), seed_numbers(seeds), keep_weights=keep_weights)
+    rows, numbers = named_rows(names), seed_numbers(seeds)
+    runs = run_rows(rows, numbers, keep_weights=keep_weights, ensembles=ensemble)
     sys.stdout.buffer.write(render_comparison(compare(runs), form).encode())

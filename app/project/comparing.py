@@ -10,7 +10,12 @@ from ruamel.yaml import YAML
 
 from ...corpus.errors import SidelightError
 from ...corpus.hashing import digest
+from ...corpus.post import load_posts
 from ...evaluation.comparison import Run
+from ...evaluation.ensemble import Answers, ensemble
+from ...evaluation.scores import entity_items, relation_items
+from ...models.labels import labelled_types, scorable
+from ...models.shapes import Labels
 from ...stages import layout
 from ...stages.params import Params, check_params, load_params
 from ...stages.run import SECONDS_FILE
@@ -58,16 +63,28 @@ def check_rows(rows: Rows) -> None:
         _params_of(changes)
 
 
-def run_rows(rows: Rows, seeds: Sequence[int], *, keep_weights: bool) -> dict[str, list[Run]]:
+def run_rows(
+    rows: Rows, seeds: Sequence[int], *, keep_weights: bool, ensembles: bool = False
+) -> dict[str, list[Run]]:
     check_rows(rows)
+    if ensembles and (len(seeds) < 3 or len(seeds) % 2 == 0):
+        raise SidelightError(
+            f"--ensemble takes the seeds' majority, and --seeds has {len(seeds)}. Give an odd "
+            "number of them, from 3 on."
+        )
     dvc("repro", "prepare")  # So that every experiment has the project's own splits.
     own, runs = RunCounts.of(load_params(layout.PARAMS), {}).run, {}
     for title, changes in rows.items():
+        answers = []
         for seed in seeds:
-            run, counts = _run(title, {**changes, "train.seed": seed}, keep_weights)
+            commit, run, counts = _run(title, {**changes, "train.seed": seed}, keep_weights)
             runs.setdefault(title, []).append(run)
+            if ensembles:
+                answers.append(_answers(commit, run))
             if counts.run == own:
                 keep_text_only(counts)
+        if ensembles:
+            runs[f"{title}, ensemble"] = [ensemble(runs[title], answers)]
     return runs
 
 
@@ -75,7 +92,7 @@ def _params_of(changes: Mapping[str, Any]) -> Params:
     return check_params(YAML(typ="safe").load(edited_params(layout.PARAMS, changes)), layout.PARAMS)
 
 
-def _run(title: str, changes: Mapping[str, Any], keep_weights: bool) -> tuple[Run, RunCounts]:
+def _run(title: str, changes: Mapping[str, Any], keep_weights: bool) -> tuple[str, Run, RunCounts]:
     params = _params_of(changes)
     # In the name, so that a run on other data, code or parameters is never taken for this one.
     manifest = hash_user_files(params, corpus_paths(params.corpus), ReadHere.load())
@@ -95,4 +112,25 @@ def _run(title: str, changes: Mapping[str, Any], keep_weights: bool) -> tuple[Ru
     counts = RunCounts(**json.loads(cached_output(commit, layout.COUNTS).read_bytes())["run"])
     metrics = json.loads(read_committed(commit, layout.METRICS))
     seconds = float(timed.read_text("utf-8")) if timed.exists() else None
-    return Run(metrics, counts.test, counts.counts["test"], seconds), counts
+    return commit, Run(metrics, counts.test, counts.counts["test"], seconds), counts
+
+
+def _answers(commit: str, run: Run) -> Answers:
+    """From the experiment's own posts and predictions, scored as `evaluate` scores them."""
+    train, answers = load_posts(cached_output(commit, layout.posts("train"))), {}
+    for split, tasks in run.metrics.items():
+        gold, found, given = (
+            load_posts(cached_output(commit, path))
+            for path in (
+                layout.posts(split),
+                layout.PREDICTIONS / f"{split}.jsonl",
+                layout.PREDICTIONS / f"{split}.gold_entities.jsonl",
+            )
+        )
+        gold = scorable(gold, train, Labels(tuple(labelled_types(found))))
+        items = {
+            "entities": (entity_items(gold, gold), entity_items(found, gold)),
+            "relations": (relation_items(gold, gold), relation_items(given or found, gold)),
+        }
+        answers[split] = {task: items[task] for task in tasks}
+    return answers

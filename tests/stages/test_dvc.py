@@ -122,6 +122,14 @@ def test_compare_shares_features_resumes_keeps_no_weights_and_informs_the_verdic
     assert repro() == {"evaluate"}
     scores = json.loads((project / "metrics.json").read_bytes())["test"]["entities"]
     assert round(100 * scores["f1_text_only"], 2) == float(text[9])
+    # An ensemble of one run, three times over, must score as that run did.
+    code = (
+        "from sidelight.app.project.comparing import named_rows, run_rows\n"
+        "runs = run_rows(named_rows(['text']), [4] * 3, keep_weights=False, ensembles=True)\n"
+        "one, voted = (some[0] for some in runs.values())\n"
+        "print(one.counts == voted.counts, *voted.counts)"
+    )
+    assert shell(project, "python", "-c", code).split() == ["True", "entities", "relations"]
 
 
 def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp_path):

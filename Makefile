@@ -19,7 +19,7 @@ FLAIR := .venv-flair
 OLDEST := .venv-oldest
 SITE := import sysconfig; print(sysconfig.get_path('purelib'))
 
-.PHONY: demo test crash-test kills results bench bench-gpu lint install faiss-gpu paper paper-test oldest-test
+.PHONY: demo test slow-test kills results bench bench-gpu lint install faiss-gpu paper paper-test oldest-test
 
 demo: install
 	@# DVC needs a git repository, which a downloaded zip lacks.
@@ -37,12 +37,12 @@ oldest-test:
 	$(OLDEST)/bin/python -m pip install --constraint $(OLDEST)/oldest.txt --editable ".[dev]"
 	PATH="$(CURDIR)/$(OLDEST)/bin:$$PATH" OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
 
-crash-test: install
-	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup -m crashes
+slow-test: install
+	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup -m slow
 
-# `make crash-test` has one such run.
+# `make slow-test` has one such run.
 kills: install
-	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 -m crashes tests/stages/test_kills.py --killed-runs 25
+	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 -m slow tests/stages/test_kills.py --killed-runs 25
 
 results: install
 	$(RUN) python -m results --data "$(DATA)" $(RUNS)

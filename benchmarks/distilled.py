@@ -23,7 +23,7 @@ _BATCH, _TURNS = 16, 3
 
 def _onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     """The encoder alone, on batches of like length. It is spared the head and the entities."""
-    from sidelight.features.onnx_runtime import onnxruntime
+    from sidelight.corpus.onnx_runtime import onnxruntime
 
     # isort: split
     from onnxruntime.quantization import quantize_dynamic

@@ -1,13 +1,10 @@
-"""SAGC's cross-modal feature bank: a FAISS index of the training pictures' global vectors.
+"""SAGC's bank in memory, and its search.
 
-The vectors are centred and of unit length, and they stay fixed: the text learns to project into
-their space, so the index is right throughout training. A JSON file beside the index gives the
-centre, and each row's pictures and class. faiss is imported only where it is needed, and after
-torch, since the other order has crashed on macOS.
+faiss is imported only where it is needed, and after torch, since the other order has crashed on
+macOS.
 """
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -16,44 +13,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from ..corpus.atomic import replacing, write_json
 from ..corpus.errors import SidelightError
 from ..corpus.hashing import hash_file, number_of
-from ..corpus.post import UNRELATED, Post
 from ..corpus.versions import read_versioned
 from .approximate import approximate_index, nearest_rows
-from .store import Store
+from .bank_file import VERSION
 
-VERSION = 1
 # Scanning this many rows takes a CPU about a twentieth of a training step.
 _MOST_SCANNED = 50_000
 _REMEDY = "Run `dvc pull`, or make it again with `dvc repro --force --single-item bank`."
-
-
-def class_of(post: Post) -> str:
-    """Eq. 6's class: the post's set of entity types or, where it has none, of relation labels."""
-    types = {entity.label for entity in post.entities if entity.label}
-    return " ".join(sorted(types or {r.label for r in post.relations} - {UNRELATED}))
-
-
-def write_bank(path: Path, rows: Sequence[tuple[str, ...]], grids: Store | None) -> None:
-    """Each row holds the keys of a training post's pictures, and then the post's class."""
-    import faiss
-
-    scenes = {key: grids.get(key, "scene")["scene"] for *keys, _ in rows for key in keys if grids}
-    centre = np.concatenate(list(scenes.values()) or [np.zeros((1, 1))]).mean(0, dtype=np.float32)
-    index: Any = faiss.IndexFlatIP(len(centre))
-    for *keys, _ in rows:
-        units = F.normalize(
-            torch.from_numpy(np.concatenate([scenes[key] for key in keys]) - centre)
-        )
-        index.add((units if len(keys) == 1 else F.normalize(units.mean(0, True))).numpy())
-    with replacing(path) as scratch:
-        faiss.write_index(index, str(scratch))
-    about = {"version": VERSION, "index": hash_file(path), "rows": rows, "centre": centre.tolist()}
-    write_json(path.with_suffix(".json"), about)
 
 
 @dataclass

@@ -66,7 +66,7 @@ class _Embeddings(nn.Module):
 class ExportedEncoder(TextEncoder):
     def __init__(self, config: Mapping[str, Any], layers: Path) -> None:
         super().__init__(_Embeddings(config))
-        from ..features.onnx_runtime import onnxruntime
+        from ..corpus.onnx_runtime import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()

@@ -1,6 +1,6 @@
 """SAGC's bank, from the training split alone."""
 
-from ..features.bank import class_of, write_bank
+from ..features.bank_file import class_of, write_bank
 from . import layout
 from .inputs import load_split, open_store
 from .needs import needed_stages

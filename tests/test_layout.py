@@ -56,6 +56,8 @@ def test_the_light_parts_import_no_torch(tmp_path):
         "stages.sources",
         "stages.prepare",
         "stages.extraction",
+        "stages.words",
+        "stages.bank",
     ]
     modules = ", ".join(f"sidelight.{name}" for name in light)
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"

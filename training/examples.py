@@ -13,7 +13,7 @@ from ..corpus.hashing import number_of
 from ..corpus.picture_manifest import PictureKeys
 from ..corpus.post import UNRELATED, Post, lists_unrelated
 from ..corpus.words import Words, split_words
-from ..features.bank import class_of
+from ..features.bank_file import class_of
 from ..inference.model import Model
 from ..models.heads.relations import Query
 from ..models.inputs import Neighbours, Supervision, Targets

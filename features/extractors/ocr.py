@@ -26,7 +26,7 @@ class Ocr(Feature):
         return Path(spec.origin).with_name("models") / "PP-OCRv6_rec_small.onnx"
 
     def load(self, weights: Any, device: Any) -> Extract:
-        from .. import onnx_runtime  # noqa: F401
+        from ...corpus import onnx_runtime  # noqa: F401
 
         # isort: split
         from rapidocr import RapidOCR

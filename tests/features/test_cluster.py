@@ -20,7 +20,7 @@ def project(trained, tiny, tmp_path, monkeypatch):
     return run_stages(make_project(tmp_path / "p", tiny), "sources", "prepare", "regions")
 
 
-@pytest.mark.crashes
+@pytest.mark.slow
 def test_a_killed_worker_loses_nothing_and_the_file_is_the_same(trained, project, tmp_path):
     command = [sys.executable, "-c", "from sidelight.app.cli import main; main()", "stage", "vit"]
     stage = subprocess.Popen(command, cwd=project, env=os.environ | {"SIDELIGHT_RAY": "2"})
@@ -46,6 +46,7 @@ def test_without_ray_the_stage_names_the_extra(project, monkeypatch):
     assert "extra `ray`" in sidelight("stage", "grids").error
 
 
+@pytest.mark.slow
 def test_a_users_feature_runs_on_workers_that_lack_its_file(project, tmp_path):
     (project / "base.py").write_text(COLOURS)
     (project / "mine.py").write_text("import base\n\nclass Mine(base.Colours): ...\n")

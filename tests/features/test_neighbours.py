@@ -9,7 +9,8 @@ from torch.nn import functional as F
 
 from sidelight.corpus.errors import SidelightError
 from sidelight.corpus.post import Entity, Post, Relation
-from sidelight.features.bank import Bank, class_of, vectors_of, write_bank
+from sidelight.features.bank import Bank, vectors_of
+from sidelight.features.bank_file import class_of, write_bank
 from sidelight.features.store import Store, write_store
 from sidelight.features.words import Lexicon, nearest_tokens
 from tests.networks import CPU

@@ -7,7 +7,7 @@ from sidelight.batching.collate import collate
 from sidelight.batching.passages import Passage
 from sidelight.corpus.encoders import PACKED_FAMILIES, check_family
 from sidelight.corpus.errors import SidelightError
-from sidelight.features.onnx_runtime import onnxruntime
+from sidelight.corpus.onnx_runtime import onnxruntime
 from sidelight.models.attention import Prefix, packed_attention
 from sidelight.models.encoder import text_encoder
 from sidelight.models.exported import ExportedEncoder

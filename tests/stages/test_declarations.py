@@ -88,7 +88,7 @@ def test_a_stage_that_is_not_needed_computes_nothing_and_loses_nothing(trained, 
         )
 
 
-@pytest.mark.xdist_group("upgrade")
+@pytest.mark.slow
 def test_a_new_built_in_feature_takes_one_file_and_one_line(shell, tiny, tmp_path):
     project = make_project(tmp_path / "p", tiny, "text", train__epochs=1)
     shell.site = shutil.copytree(shell.site, tmp_path / "site")
@@ -110,6 +110,7 @@ def test_a_new_built_in_feature_takes_one_file_and_one_line(shell, tiny, tmp_pat
     assert "colours" in read_yaml(tmp_path / "new/dvc.yaml")["stages"]
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("dvc")
 def test_the_feature_in_the_docs_is_extracted_pushed_and_predicted_with(
     shell, project, tmp_path, monkeypatch

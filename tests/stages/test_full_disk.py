@@ -13,7 +13,7 @@ from sidelight.stages.pipeline import STAGES
 from tests.projects import make_project, sidelight
 from tests.tiny import ROOT
 
-pytestmark = pytest.mark.crashes
+pytestmark = pytest.mark.slow
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 OUTPUTS = [
     "artifacts/features/*/[!.]*",

@@ -10,7 +10,7 @@ import warnings
 
 import pytest
 
-pytestmark = [pytest.mark.crashes, pytest.mark.xdist_group("dvc")]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dvc")]
 KILLS = 2
 
 

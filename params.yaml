@@ -123,7 +123,7 @@ model:
 
 train:
   start_from: null # a model or a token classifier to go on from, in place of model.encoder
-  epochs: 10
+  epochs: 6
   seed: 0
   batch_size: 16
   learning_rate: 1.0e-4

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .harness import Folders
 
-PARTS = ("training", "memory", "predicting", "pictures", "pipeline")
+PARTS = ("training", "runs", "memory", "predicting", "pictures", "pipeline", "commands")
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ class Clock(TrainerPlugin):
 def main(encoder: str, file: str, steps: str) -> None:
     blocks = Path(file).read_text("utf-8").strip().split("\n\n")
     sentences = []
-    for block in random.Random(0).sample(blocks, 16 * (int(steps) + 2)):
+    for block in random.Random(0).sample(blocks, 4 * (int(steps) + 2)):
         sentences.append(Sentence([line.split("\t")[0] for line in block.splitlines()[1:]]))
         sentences[-1][0:1].add_label("ner", "PER")  # Which tags they are changes no time.
     corpus = Corpus(sentences, sample_missing_splits=False)
@@ -37,7 +37,7 @@ def main(encoder: str, file: str, steps: str) -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         ModelTrainer(tagger, corpus).fine_tune(
-            folder, mini_batch_size=16, max_epochs=1, save_final_model=False, plugins=[Clock()]
+            folder, mini_batch_size=4, max_epochs=1, save_final_model=False, plugins=[Clock()]
         )
 
 

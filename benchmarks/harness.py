@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -84,3 +85,11 @@ def cost_of(command: list[Any], folder: Path, variables: Mapping[str, str] | Non
     return Cost(
         time.perf_counter() - start, usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10)
     )
+
+
+def repro_cost(folders: Folders, project: Path) -> Cost:
+    variables = {
+        "SIDELIGHT_CACHE": str(folders.work / "cache"),
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+    }
+    return cost_of([sys.executable, "-m", "dvc", "repro"], project, variables)

@@ -17,6 +17,7 @@ from sidelight.corpus.readers import read_posts
 from .turns import Turn
 
 WARM_UP = 2
+BATCH = 8  # `Trainer`'s default.
 _TAGS, _RELATIONS = 9, 23
 
 
@@ -24,16 +25,14 @@ def _drawn(items: Sequence[Any], count: int) -> list[Any]:
     return random.Random(0).sample(items, count)
 
 
-def _with_trainer(turn: Turn, model: Any, collator: Any, rows: list[Any], batch_size: int) -> None:
+def _with_trainer(turn: Turn, model: Any, collator: Any, rows: list[Any]) -> None:
     class Clock(tf.TrainerCallback):
         def on_step_end(self, _: Any, state: Any, *__: Any, **___: Any) -> None:
             if state.global_step >= WARM_UP:
-                turn(batch_size if state.global_step > WARM_UP else 0)
+                turn(BATCH if state.global_step > WARM_UP else 0)
 
     with tempfile.TemporaryDirectory() as folder:
-        arguments = tf.TrainingArguments(
-            folder, per_device_train_batch_size=batch_size, num_train_epochs=1, save_strategy="no"
-        )
+        arguments = tf.TrainingArguments(folder, num_train_epochs=1, save_strategy="no")
         trainer: Any = tf.Trainer
         run = trainer(model, arguments, collator, rows, callbacks=[Clock()])
         run.remove_callback(tf.trainer_callback.ProgressCallback)
@@ -46,22 +45,22 @@ def _tagged(tokenizer: Any, post: Post, **options: Any) -> dict[str, Any]:
     return {**row, "labels": [index % _TAGS for index in range(len(row["input_ids"]))]}
 
 
-def trainer(turn: Turn, encoder: str, file: Path, batch_size: int, steps: int) -> None:
+def trainer(turn: Turn, encoder: str, file: Path, steps: int) -> None:
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
-    posts = _drawn(read_posts(file), batch_size * (steps + WARM_UP))
+    posts = _drawn(read_posts(file), BATCH * (steps + WARM_UP))
     model = tf.AutoModelForTokenClassification.from_pretrained(encoder, num_labels=_TAGS)
     collator = tf.DataCollatorForTokenClassification(tokenizer)
-    _with_trainer(turn, model, collator, [_tagged(tokenizer, post) for post in posts], batch_size)
+    _with_trainer(turn, model, collator, [_tagged(tokenizer, post) for post in posts])
 
 
-def marker_trainer(turn: Turn, encoder: str, file: Path, batch_size: int, steps: int) -> None:
+def marker_trainer(turn: Turn, encoder: str, file: Path, steps: int) -> None:
     """One pass per pair, with markers."""
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
     markers = ["<h>", "</h>", "<t>", "</t>"]
     tokenizer.add_tokens([tf.AddedToken(marker, lstrip=True) for marker in markers])
     rows = []
     pairs = [(post, relation) for post in read_posts(file) for relation in post.relations]
-    for post, relation in _drawn(pairs, batch_size * (steps + WARM_UP)):
+    for post, relation in _drawn(pairs, BATCH * (steps + WARM_UP)):
         text, edges = (
             post.text,
             (*post.entities[relation.head].span, *post.entities[relation.tail].span),
@@ -71,7 +70,7 @@ def marker_trainer(turn: Turn, encoder: str, file: Path, batch_size: int, steps:
         rows.append({**tokenizer(text), "labels": len(rows) % _RELATIONS})
     model = tf.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=_RELATIONS)
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    _with_trainer(turn, model, tf.DataCollatorWithPadding(tokenizer), rows, batch_size)
+    _with_trainer(turn, model, tf.DataCollatorWithPadding(tokenizer), rows)
 
 
 def fields_recipe(turn: Turn, encoder: str, file: Path, steps: int) -> None:

@@ -1,10 +1,7 @@
 """`dvc repro` with nothing to do. Tiny models serve, since DVC reads no unchanged file."""
 
-import os
 import shutil
 import statistics
-import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +12,7 @@ from PIL import Image
 from sidelight.app.project.init import init_project
 from sidelight.corpus.post import Entity, Post, write_posts
 
-from .harness import Folders, Row, alone, cost_of
+from .harness import Folders, Row, alone, repro_cost
 
 
 def _tiny_models(folder: Path) -> dict[str, Any]:
@@ -51,10 +48,6 @@ def tiny_project(folders: Folders, count: int, models: dict[str, Any]) -> Path:
 
 def rows(folders: Folders) -> Iterator[Row]:
     project = tiny_project(folders, 10_000, tiny_models(folders))
-    variables = {
-        "SIDELIGHT_CACHE": str(folders.work / "cache"),
-        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
-    }
-    costs = [cost_of([sys.executable, "-m", "dvc", "repro"], project, variables) for _ in range(4)]
+    costs = [repro_cost(folders, project) for _ in range(4)]
     idle = statistics.median(cost.seconds for cost in costs[1:])
     yield Row("`dvc repro` with nothing to do, 10,000 pictures", idle, "s")

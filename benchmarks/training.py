@@ -1,8 +1,8 @@
-"""Training, beside transformers' Trainer, Flair and the field's recipe."""
+"""Training steps, beside transformers' Trainer, Flair and the field's recipe, at the defaults."""
 
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from subprocess import PIPE
@@ -24,24 +24,16 @@ from .synthetic import synthetic_project
 from .turns import Turn, in_turns, rate
 
 _STEPS = 16
-_AS_THE_PEERS = {"train.precision": "float32", "train.adversarial": 0}
 _PICTURED = ("vdain", "deha")
 _MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 
 
 def _sidelight(
-    turn: Turn,
-    folders: Folders,
-    corpus: str,
-    preset: str,
-    encoder: str,
-    size: int,
-    steps: int,
-    settings: Mapping[str, Any] = _AS_THE_PEERS,
+    turn: Turn, folders: Folders, corpus: str, preset: str, encoder: str, steps: int
 ) -> None:
     tune_process()
-    changes = {"model.encoder": encoder, "train.batch_size": size, **settings}
-    os.chdir(synthetic_project(folders.work / preset, preset, folders.corpus(corpus), changes))
+    files, changes = folders.corpus(corpus), {"model.encoder": encoder}
+    os.chdir(synthetic_project(folders.work / preset, preset, files, changes))
     params = load_params(layout.PARAMS)
     features = model_features(params)
     trainer = new_trainer(params, features, torch.device("cpu"))
@@ -63,32 +55,14 @@ def _flair(turn: Turn, file: Path) -> None:
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as flair:
         for step, _ in enumerate((line for line in flair.stdout if line == "stepped\n"), start=1):
             if step >= peers.WARM_UP:
-                turn(16 if step > peers.WARM_UP else 0)
+                turn(4 if step > peers.WARM_UP else 0)  # Its default batch.
             print(file=flair.stdin, flush=True)
 
 
-def at_defaults(folders: Folders) -> Row:
-    """Sidelight makes two passes at batch 16, and `Trainer` one at batch 8 in single precision."""
-    steps = in_turns(
-        {
-            "text": (_sidelight, folders, "twitter2017", "text", ENCODER, 16, _STEPS, {}),
-            "peer": (
-                peers.trainer,
-                ENCODER,
-                folders.corpus("twitter2017")["corpus.train"],
-                8,
-                _STEPS,
-            ),
-        }
-    )
-    ours, theirs = map(rate, steps.values())
-    return Row("training `text` at its defaults", ours, "posts/s", "`Trainer` at its own", theirs)
-
-
-def many_labels(folders: Folders) -> Row:
-    """On the same tweets, with each name dealt one of 132 types."""
+def _with_many_labels(folders: Folders) -> Folders:
+    """Twitter-2015, with each name given one of 132 types."""
     relabelled = Folders(folders.work / "labels", folders.work / "labels")
-    for key, file in folders.corpus("twitter2017").items():
+    for key, file in folders.corpus("twitter2015").items():
         posts = []
         for post in read_posts(file):
             entities = (
@@ -96,15 +70,8 @@ def many_labels(folders: Folders) -> Row:
                 for e in post.entities
             )
             posts.append(replace(post, entities=tuple(entities)))
-        write_posts(relabelled.corpus("twitter2017")[key], posts)
-    steps = in_turns(
-        {
-            name: (_sidelight, some, "twitter2017", "text", ENCODER, 16, _STEPS, {})
-            for name, some in (("many", relabelled), ("few", folders))
-        }
-    )
-    many, few = map(rate, steps.values())
-    return Row("training `text` at its defaults, 132 labels", many, "posts/s", "4 labels", few)
+        write_posts(relabelled.corpus("twitter2015")[key], posts)
+    return relabelled
 
 
 def rows(folders: Folders) -> Iterator[Row]:
@@ -112,44 +79,34 @@ def rows(folders: Folders) -> Iterator[Row]:
         return folders.corpus(corpus)["corpus.train"]
 
     def race(
-        corpus: str,
-        peer: Any,
-        encoder: str = ENCODER,
-        size: int = 16,
-        steps: int = _STEPS,
-        **more: Any,
+        corpus: str, peer: Any, encoder: str = ENCODER, steps: int = _STEPS, **more: Any
     ) -> dict[str, float]:
         contenders = {
-            "text": (_sidelight, folders, corpus, "text", encoder, size, steps),
-            "peer": (peer, encoder, file(corpus), size, steps),
+            "text": (_sidelight, folders, corpus, "text", encoder, steps),
+            "peer": (peer, encoder, file(corpus), steps),
         }
         return {name: rate(timed) for name, timed in in_turns(contenders | more).items()}
 
     tweets = race(
         "twitter2017",
         peers.trainer,
-        **{
-            preset: (_sidelight, folders, "twitter2017", preset, ENCODER, 16, _STEPS)
-            for preset in _PICTURED
-        },
+        **{p: (_sidelight, folders, "twitter2017", p, ENCODER, _STEPS) for p in _PICTURED},
         flair=(_flair, file("twitter2017")),
         recipe=(peers.fields_recipe, ENCODER, file("twitter2017"), 4),
     )
-    yield Row(
-        "training `text`, Twitter-2017", tweets["text"], "posts/s", "`Trainer`", tweets["peer"]
-    )
-    yield Row("the same", tweets["text"], "posts/s", "Flair", tweets["flair"])
+    text = tweets["text"]
+    yield Row("training `text`, Twitter-2017", text, "posts/s", "`Trainer`", tweets["peer"])
+    yield Row("the same", text, "posts/s", "Flair", tweets["flair"])
     for preset in _PICTURED:
-        yield Row(f"training `{preset}`", tweets[preset], "posts/s", "our `text`", tweets["text"])
+        yield Row(f"training `{preset}`", tweets[preset], "posts/s", "our `text`", text)
         yield Row("the same", tweets[preset], "posts/s", "the field's recipe", tweets["recipe"])
-
-    yield at_defaults(folders)
-    yield many_labels(folders)
 
     posts, (ours, theirs) = read_posts(file("mnre")), race("mnre", peers.marker_trainer).values()
     ours *= sum(len(post.relations) for post in posts) / len(posts)
     yield Row("training relations, MNRE", ours, "pairs/s", "`Trainer`, a pass per pair", theirs)
-    ours, theirs = race("twitter2015", peers.trainer).values()
+    relabelled = (_sidelight, _with_many_labels(folders), "twitter2015", "text", ENCODER, _STEPS)
+    ours, theirs, many = race("twitter2015", peers.trainer, many=relabelled).values()
     yield Row("training `text`, Twitter-2015", ours, "posts/s", "`Trainer`", theirs)
-    ours, theirs = race("paintings", peers.trainer, _MULTILINGUAL, 4, 6).values()
-    yield Row("training `text`, paintings (mBERT, batch 4)", ours, "posts/s", "`Trainer`", theirs)
+    yield Row("the same with 132 labels", many, "posts/s", "4 labels", ours)
+    ours, theirs = race("paintings", peers.trainer, _MULTILINGUAL, 2).values()
+    yield Row("training `text`, paintings (mBERT)", ours, "posts/s", "`Trainer`", theirs)

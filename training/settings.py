@@ -9,7 +9,7 @@ from ..corpus.section import Section
 
 class TrainSettings(Section):
     start_from: str | None = None
-    epochs: int = Field(default=10, ge=1)
+    epochs: int = Field(default=6, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     batch_size: int = Field(default=16, ge=1)
     learning_rate: float = Field(default=1e-4, gt=0)

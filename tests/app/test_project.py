@@ -110,7 +110,7 @@ def test_convert_prints_posts():
 def test_ablate_runs_each_row_on_each_seed_and_needs_the_papers_features(trained, monkeypatch):
     metrics, runs = json.loads((trained("both") / "metrics.json").read_text("utf-8")), []
     counts = RunCounts(**json.loads((trained("both") / layout.COUNTS).read_bytes())["run"])
-    finished = Run(metrics, counts.test, counts.counts["test"]), counts
+    finished = "commit", Run(metrics, counts.test, counts.counts["test"]), counts
     for module in (ablate, comparing):
         monkeypatch.setattr(module, "dvc", lambda *_: None)
     monkeypatch.setattr(
@@ -122,6 +122,7 @@ def test_ablate_runs_each_row_on_each_seed_and_needs_the_papers_features(trained
         assert "Did you mean train.epochs" in sidelight("compare", "text", "train.epoch=1").error
         assert "Give the seeds in --seeds" in sidelight("compare", "text", "train.seed=4").error
         assert "given twice" in sidelight("compare", "text", "text").error
+        assert "odd number" in sidelight("compare", "text", "--ensemble", "--seeds=1,2,3,4").error
     assert len(set(map(str, runs))) == len(runs) == 30
     assert {changes["train.seed"] for changes in runs} == {1, 56, 3452, 4477, 1234}
     with contextlib.chdir(trained("text")):

@@ -61,7 +61,8 @@ def _trainers_f1(files: dict[str, Path]) -> list[float]:
         tokens = tokenizer(words, is_split_into_words=True)
         labels = [_UNLABELLED] * len(tokens.input_ids)
         for word, tag in enumerate(tags):
-            labels[tokens.word_to_tokens(word).start] = names.index(tag)
+            if span := tokens.word_to_tokens(word):
+                labels[span.start] = names.index(tag)
         return {**tokens, "labels": labels}
 
     def spans(labels: Any) -> set[Any]:

@@ -40,7 +40,7 @@ def run_experiment(
     dvc("exp", "run", "--temp", "--name", name, *settings, variables=variables)
     if not (commit := find_experiment(name)):
         raise SidelightError(f"DVC kept no experiment {name}. `dvc exp show` may say why.")
-    if unkept and (file := cached_output(commit, unkept)).stat().st_mtime >= start:
+    if unkept and (file := cached_outputs(commit)[unkept]).stat().st_mtime >= start:
         file.chmod(0o600)
         file.unlink()
     return commit
@@ -53,15 +53,15 @@ def read_committed(commit: str, path: Path) -> str:
     return shown.stdout.decode()
 
 
-def cached_output(commit: str, path: Path) -> Path:
-    """Where DVC's cache has an output of that experiment, if it still does."""
+def cached_outputs(commit: str) -> dict[Path, Path]:
+    """Where DVC's cache has each output of that experiment, if it still does."""
     from dvc.repo import Repo
     from ruamel.yaml import YAML
 
     stages = YAML(typ="safe").load(read_committed(commit, Path("dvc.lock")))["stages"]
     outs = {out["path"]: out["md5"] for stage in stages.values() for out in stage.get("outs", [])}
     with Repo() as repo:
-        return Path(repo.cache.local.oid_to_path(outs[path.as_posix()]))
+        return {Path(path): Path(repo.cache.local.oid_to_path(md5)) for path, md5 in outs.items()}
 
 
 def _override(value: Any) -> str:

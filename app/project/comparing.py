@@ -24,7 +24,7 @@ from ...stages.stamps import stamps
 from ...stages.text_only import RunCounts, keep_text_only
 from ...stages.user_files import ReadHere, corpus_paths
 from ...training.experiments import (
-    cached_output,
+    cached_outputs,
     dvc,
     find_experiment,
     read_committed,
@@ -102,14 +102,16 @@ def _run(title: str, changes: Mapping[str, Any], keep_weights: bool) -> tuple[st
     name, weights = "-".join(words), layout.MODEL / "model.safetensors"
     timed, commit = (layout.EXPERIMENTS / f"{name}.seconds").absolute(), find_experiment(name)
     needed = [layout.COUNTS, *[weights] * keep_weights]
-    if commit and not all(cached_output(commit, path).exists() for path in needed):
+    cached = cached_outputs(commit) if commit else {}
+    if commit and not all(cached[path].exists() for path in needed):
         dvc("exp", "remove", name)
         commit = None
     log.info("%s: %s", name, "finished before" if commit else "running")
-    commit = commit or run_experiment(
-        name, changes, {SECONDS_FILE: str(timed)}, None if keep_weights else weights
-    )
-    counts = RunCounts(**json.loads(cached_output(commit, layout.COUNTS).read_bytes())["run"])
+    if not commit:
+        unkept = None if keep_weights else weights
+        commit = run_experiment(name, changes, {SECONDS_FILE: str(timed)}, unkept)
+        cached = cached_outputs(commit)
+    counts = RunCounts(**json.loads(cached[layout.COUNTS].read_bytes())["run"])
     metrics = json.loads(read_committed(commit, layout.METRICS))
     seconds = float(timed.read_text("utf-8")) if timed.exists() else None
     return commit, Run(metrics, counts.test, counts.counts["test"], seconds), counts
@@ -117,10 +119,11 @@ def _run(title: str, changes: Mapping[str, Any], keep_weights: bool) -> tuple[st
 
 def _answers(commit: str, run: Run) -> Answers:
     """From the experiment's own posts and predictions, scored as `evaluate` scores them."""
-    train, answers = load_posts(cached_output(commit, layout.posts("train"))), {}
+    cached = cached_outputs(commit)
+    train, answers = load_posts(cached[layout.posts("train")]), {}
     for split, tasks in run.metrics.items():
         gold, found, given = (
-            load_posts(cached_output(commit, path))
+            load_posts(cached[path])
             for path in (
                 layout.posts(split),
                 layout.PREDICTIONS / f"{split}.jsonl",

@@ -49,7 +49,7 @@ def trainer_of(model, device="cpu", **settings):
     bank = random_bank(device=device)
     table = PictureTable(picture_inputs, WIDTHS, model.device, resident=True)
     plain = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6, "adversarial": 0}
-    settings = plain | {"cuda_graphs": False} | settings
+    settings = plain | {"cuda_graphs": False, "epochs": 10} | settings
     return Trainer(model, examples, table, bank, TrainSettings(**settings))
 
 

@@ -13,7 +13,7 @@ INIT ?=
 DATA ?= ../shared/data
 # Which runs to make. By default, those that results/scores.csv lacks.
 RUNS ?=
-# Which benchmarks to run. By default, all but `scale` and `bank`.
+# Which benchmarks to run. docs/performance.md lists them.
 PARTS ?=
 FLAIR := .venv-flair
 OLDEST := .venv-oldest

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from .harness import Folders
 
-PARTS = ("training", "runs", "memory", "predicting", "pictures", "pipeline", "commands")
+PARTS = ("runs", "training", "predicting", "pictures", "demo", "commands")
+_AT_SCALE = ("pipeline", "memory", "scale", "bank")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS, help=f"{', '.join(PARTS)}, scale, bank")
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS + _AT_SCALE))
     parser.add_argument("--data", type=Path, required=True, help="the folder of the corpora")
     parser.add_argument("--work", type=Path, default=Path("bench-work"), help="kept between runs")
     arguments = parser.parse_args()

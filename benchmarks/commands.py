@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +32,13 @@ def rows(folders: Folders) -> Iterator[Row]:
         cost = cost_of([*SIDELIGHT, *arguments], work)
         return Row(f"{title}, in {cost.mebibytes:.0f} MiB", cost.seconds, "s")
 
-    for count in (10, 1000):
-        given = [
-            _TAGGER,
-            "--output",
-            "out",
-            "--input",
-            file([Post(p.text) for p in tweets[:count]]),
-        ]
-        yield timed(f"`predict`, {count} posts", "predict", *given)
-        yield timed(f"`pick`, a tenth of {count} posts", "pick", *given, f"--count={count // 10}")
+    yield timed("`export`", "export", _TAGGER, "exported")
+    models = {"tagger": _TAGGER, "export": "exported"}
+    for (name, model), count in product(models.items(), (10, 1000)):
+        given = [model, "--output", "out", "--input", file([Post(p.text) for p in tweets[:count]])]
+        yield timed(f"`predict` with the {name}, {count} posts", "predict", *given)
+        tenth = f"--count={count // 10}"
+        yield timed(f"`pick` with the {name}, a tenth of {count} posts", "pick", *given, tenth)
     for some in (pictures[:1], pictures):
         posts = file([Post("Look", image=str(picture)) for picture in some])
         command = ["predict", _TAGGER, "--ocr", "--output", "out", "--input", posts]

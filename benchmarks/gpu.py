@@ -6,6 +6,7 @@ import string
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, cycle, islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ from sidelight.training.examples import ExampleMaker
 from sidelight.training.loop import Trainer
 from sidelight.training.settings import TrainSettings
 
-from .harness import Row
+from .harness import Row, seconds_each
 from .pictures import TIMED, race
 from .random_models import write_random_models
 from .synthetic import random_record
@@ -121,14 +122,13 @@ def predicting(folders: dict[str, Path], count: int) -> Iterator[Row]:
     step = _trainer("vdain", folders["encoder"], posts).step
     # Mostly outside entities, as a trained model's words are.
     step.model.network.entities.emit.bias.data[0] = 1
-    keys, rates = [(str(post.id),) for post in posts], []
+    keys, seconds = [(str(post.id),) for post in posts], []
     for model in (lambda: step.model, step.model.packed):
         predictor = Predictor(model(), step.pictures)
-        predictor(posts[:64], keys[:64])
-        start = time.perf_counter()
-        predictor(posts, keys)
-        rates.append(count / (time.perf_counter() - start))
-    yield Row("predicting `vdain` on cached features", rates[1], "posts/s", "float32", rates[0])
+        seconds.append(seconds_each(partial(predictor, posts), [keys] * 3))
+    for turn, (plain, ours) in enumerate(zip(*seconds, strict=True), start=1):
+        title = f"predicting `vdain` on cached features, pass {turn}"
+        yield Row(title, count / ours, "posts/s", "float32", count / plain)
 
 
 def extracting(folders: dict[str, Path], count: int, stages: Sequence[str]) -> Iterator[Row]:

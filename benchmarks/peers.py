@@ -16,7 +16,7 @@ from sidelight.corpus.readers import read_posts
 
 from .turns import Turn
 
-WARM_UP = 2
+WARM_UP, EPOCHS = 2, 4
 BATCH = 8  # `Trainer`'s default.
 _TAGS, _RELATIONS = 9, 23
 

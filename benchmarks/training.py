@@ -23,7 +23,7 @@ from .harness import ENCODER, Folders, Row
 from .synthetic import synthetic_project
 from .turns import Turn, in_turns, rate
 
-_STEPS = 16
+_STEPS = 12
 _PICTURED = ("vdain", "deha")
 _MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 

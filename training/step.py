@@ -3,13 +3,11 @@
 Nothing in it makes the host wait for a GPU.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.nn.parallel import DistributedDataParallel
 
 from ..batching.buckets import bucketed
@@ -25,10 +23,12 @@ from ..models.encoder import PackedEncoder
 from ..models.frozen import FrozenLayers
 from ..models.inputs import Batch, Supervision, Targets
 from ..models.network import Network
+from .adversarial import fgm, hardest
 from .distributed import share
 from .examples import Example, collate_supervision, collate_targets, filler
 from .graphs import Graphed
 from .optimiser import clip_and_step, make_optimiser
+from .rows import UsedRows
 from .settings import TrainSettings
 
 # A larger batch keeps a GPU busy anyway, and padding it could cost more memory than there is.
@@ -63,9 +63,9 @@ class Stepper:
         self.model, self.pictures, self.bank, self.settings = model, pictures, bank, settings
         self.frozen = _freeze(model.network, settings) if settings.frozen_layers else None
         self.schedule = make_optimiser(model.network, settings, steps)
-        self.rows: Tensor = model.network.encoder.transformer.get_input_embeddings().rows
+        self.embeddings: UsedRows = model.network.encoder.transformer.get_input_embeddings()
         if settings.adversarial and not self.frozen:
-            self.rows.requires_grad_()  # FGM reads their gradient, even if they are frozen.
+            self.embeddings.rows.requires_grad_()  # FGM reads their gradient, frozen or not.
         self.filler = filler(model)
         self.bfloat16 = settings.precision == "bfloat16" or (
             settings.precision == "auto" and has_bfloat16(model.device)
@@ -82,12 +82,11 @@ class Stepper:
             self.bank = replace(bank, index=None)  # A graph cannot hold FAISS's search.
 
     def __call__(self, examples: Sequence[Example]) -> dict[str, Tensor]:
-        device, size = self.model.device, self.settings.batch_size if self.graphs else len(examples)
-        part = share(examples, size, self.filler)
-        batch = self.model.collate([example.passage for example in part], self.pictures)
-        targets, known = collate_targets(part, device), collate_supervision(part, self.bank, device)
+        batch, targets, known = self._collate(examples)
         if not self.graphs:
-            figures = self._gradients(batch, targets, known)
+            # A GPU would have to wait for the host's choice, and saves little on fewer posts.
+            choosing = self.model.device.type == "cpu" and not self.frozen
+            figures = self._gradients(batch, targets, known, examples if choosing else ())
         elif sum(len(pack.ids) for pack in batch.packs) > _MOST_TOKENS_IN_A_GRAPH:
             figures = self.graphs.eagerly(batch, targets, known)
         else:
@@ -99,18 +98,33 @@ class Stepper:
         kind = self.model.device.type
         return torch.autocast(kind, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False)
 
-    def _gradients(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
+    def _collate(self, examples: Sequence[Example]) -> tuple[Batch, Targets, Supervision]:
+        device, size = self.model.device, self.settings.batch_size if self.graphs else len(examples)
+        part = share(examples, size, self.filler)
+        batch = self.model.collate([example.passage for example in part], self.pictures)
+        return batch, collate_targets(part, device), collate_supervision(part, self.bank, device)
+
+    def _gradients(
+        self, batch: Batch, targets: Targets, known: Supervision, examples: Sequence[Example] = ()
+    ) -> dict[str, Tensor]:
+        """Given the batch's `examples`, the adversarial pass takes only the hardest."""
         self.model.network.zero_grad(set_to_none=not self.graphs)
-        figures = self._pass(batch, targets, known)
+        figures, weight = self._pass(batch, targets, known), 1.0
         if distance := self.settings.adversarial:
-            with self.frozen.fgm(distance) if self.frozen else _fgm(self.rows, distance):
-                self._pass(batch, targets, known)
+            count = max(1, round(self.settings.adversarial_share * len(examples)))
+            if count < len(examples):
+                batch, targets, known = self._collate(hardest(examples, self.embeddings, count))
+                weight = count / len(examples)
+            with self.frozen.fgm(distance) if self.frozen else fgm(self.embeddings.rows, distance):
+                self._pass(batch, targets, known, weight)
         return figures
 
-    def _pass(self, batch: Batch, targets: Targets, known: Supervision) -> dict[str, Tensor]:
+    def _pass(
+        self, batch: Batch, targets: Targets, known: Supervision, weight: float = 1.0
+    ) -> dict[str, Tensor]:
         with self.precision():
             figures = self.objective(batch, targets, known)
-        figures["train/loss"].backward()
+        (weight * figures["train/loss"]).backward()
         return {name: value.detach() for name, value in figures.items()}
 
 
@@ -129,17 +143,6 @@ def _freeze(network: Network, settings: TrainSettings) -> FrozenLayers | None:
     frozen = encoder.frozen = FrozenLayers(encoder, min(count, network.layers_below_prefix))
     frozen.outputs = [] if settings.adversarial else None
     return frozen
-
-
-@contextmanager
-def _fgm(weights: Tensor, distance: float) -> Iterator[None]:
-    """The fast gradient method: for a while, `weights` lie where the loss rises the most."""
-    assert weights.grad is not None
-    values = weights.detach()
-    before = values.clone()
-    values.add_(F.normalize(weights.grad.flatten(), dim=0).view_as(values), alpha=distance)
-    yield
-    values.copy_(before)
 
 
 def _wants_graphs(settings: TrainSettings, model: Model) -> bool:

@@ -44,7 +44,7 @@ _MULTILINGUAL = {
     f"FacebookAI/roberta-{size}": f"FacebookAI/xlm-roberta-{size}" for size in ("base", "large")
 }
 # Fine-tuning needs about this many updates, however small the corpus is.
-_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 200, 4, 20
+_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 200, 3, 20
 # On fewer dev posts, chance often favours an epoch that has not learnt the rare types yet.
 _STEADY_DEV = 200
 
@@ -98,7 +98,9 @@ def init_project(
         check_encoder(encoder, folder, prefix=(shipped_values() | values)["model.prefix"] != "none")
     if not on_sample and "train.epochs" not in chosen:
         enough = _enough_epochs(len(posts), (shipped_values() | values)["train.batch_size"])
-        values["train.epochs"] = max(values.get("train.epochs", _FEWEST_EPOCHS), enough)
+        # Not in best.yaml, where it would cut a small corpus's epochs on a switch of presets.
+        fewest = _FEWEST_EPOCHS + (preset == "best")
+        values["train.epochs"] = max(values.get("train.epochs", fewest), enough)
     if 0 < (len(dev) or len(posts) / 10) < _STEADY_DEV and not preset.endswith("-paper"):
         epochs = (shipped_values() | values)["train.epochs"]
         values["train.keep_from"] = chosen.get("train.keep_from", epochs - epochs // 4)

@@ -58,6 +58,8 @@ def _upgraded_params(version: object) -> str:
         preset = preset_values(stored["preset"])
         changes = {key: preset.get(key, default) for key, default in changes.items()}
     changes |= {f"model.{k}": v for k, v in WHEN_ABSENT.items() if f"model.{k}" in changes}
+    if "train.adversarial_share" in changes:  # So that the project trains as it did.
+        changes["train.adversarial_share"] = 1.0
     if _fusion_reads_every_stage(stored):  # A new stage would read the pictures again.
         changes |= {key: "none" for key in changes if key.endswith(".backend")}
     if version != 1:

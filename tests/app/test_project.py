@@ -63,6 +63,16 @@ def test_a_presets_epochs_rise_for_a_small_corpus_and_a_users_do_not(tmp_path):
     assert epochs("chosen", *small, "--set", "train.epochs=2") == 2
 
 
+def test_on_a_large_corpus_best_takes_the_time_that_the_other_presets_save(tmp_path):
+    def schedule(preset):
+        options = ("--preset", preset, "--set", "corpus.name=twitter2017")
+        train = init(tmp_path / preset, *options).train
+        return train.epochs, train.adversarial_share
+
+    assert schedule("text") == schedule("fast") == (3, 0.2)
+    assert schedule("best") == (4, 1)
+
+
 def test_the_default_preset_uses_what_is_given(tmp_path):
     train = ["--train", SAMPLE / "train.jsonl"]
     assert init(tmp_path / "a", *train).preset == "text"

@@ -1,5 +1,7 @@
 """Each fast path of a training step against the plain one."""
 
+from collections import Counter
+
 import pytest
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -49,7 +51,7 @@ def trainer_of(model, device="cpu", **settings):
     bank = random_bank(device=device)
     table = PictureTable(picture_inputs, WIDTHS, model.device, resident=True)
     plain = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6, "adversarial": 0}
-    settings = plain | {"cuda_graphs": False, "epochs": 10} | settings
+    settings = plain | {"cuda_graphs": False, "epochs": 10, "adversarial_share": 1} | settings
     return Trainer(model, examples, table, bank, TrainSettings(**settings))
 
 
@@ -99,6 +101,30 @@ def test_an_adversarial_step_adds_the_gradient_of_a_harder_batch_and_leaves_no_p
     assert figures["train/loss"].item() == pytest.approx(clean)
     assert figures["train/gradient_norm"].item() == pytest.approx(norm.item(), rel=1e-4)
     assert torch.equal(trainer.rows.rows, before)
+
+
+@pytest.mark.parametrize(("share", "count"), [(0.01, 1), (0.3, 2), (0.5, 3)])
+def test_the_adversarial_pass_takes_the_hardest_posts_at_their_weight_in_the_batch(share, count):
+    def trainer_with(**settings):
+        return trainer_of(without_dropout(), max_gradient_norm=1e9, learning_rate=1e-30, **settings)
+
+    def gradients(trainer, examples):
+        trainer.step(examples)
+        return {n: p.grad.clone() for n, p in trainer.model.network.named_parameters()}
+
+    plain = trainer_with()
+    clean, rows = gradients(plain, plain.examples), plain.rows.rows
+    tokens = [[t for word in e.passage.token_ids for t in word] for e in plain.examples]
+    times = Counter(token for post in tokens for token in post)
+    parts = [
+        sum(rows.grad[plain.rows.indices[token]].square().sum() / times[token] for token in post)
+        for post in tokens
+    ]
+    hard = [plain.examples[n] for n in sorted(range(6), key=lambda n: -parts[n])[:count]]
+    rows.data += 0.1 * rows.grad / rows.grad.norm()
+    wanted = {n: clean[n] + count / 6 * g for n, g in gradients(plain, hard).items()}
+    fast = trainer_with(adversarial=0.1, adversarial_share=share)
+    torch.testing.assert_close(gradients(fast, fast.examples), wanted, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("context", [[], ["captions"]])

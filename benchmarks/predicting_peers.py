@@ -1,9 +1,5 @@
-"""A distilled export, beside its teacher in transformers' pipeline and in ONNX Runtime's 8 bits.
+"""How others predict with a model's weights. Each warms up, and then takes turns."""
 
-`python -m benchmarks.distilled MODEL DISTILLED POSTS`, where MODEL is of the preset `text`.
-"""
-
-import argparse
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,17 +7,40 @@ from typing import Any
 import torch
 import transformers as tf
 
-from sidelight.corpus.readers import read_posts
 from sidelight.inference.model import Model
 
-from .harness import ENCODER, Row
-from .predicting import through_api, through_pipeline
-from .turns import Turn, in_turns, rate
+from .harness import ENCODER, seconds_each
+from .turns import Turn
 
-_BATCH, _TURNS = 16, 3
+_CPU, _BATCH = torch.device("cpu"), 16
 
 
-def _onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
+def through_pipeline(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
+    network = Model.load(folder, _CPU).network
+    assert network.entities
+    names = dict(enumerate(network.labels.tags))
+    model = tf.AutoModelForTokenClassification.from_pretrained(ENCODER, id2label=names)
+    model.roberta.load_state_dict(network.encoder.transformer.state_dict())
+    model.classifier.load_state_dict(network.entities.emit.state_dict())
+    build: Any = tf.pipeline
+    pipeline = build(
+        "ner", model, tokenizer=ENCODER, aggregation_strategy="simple", stride=128, device="cpu"
+    )
+    pipeline(workloads[0][:8])
+
+    def best_size(texts: list[str]) -> int:
+        trial = texts[: max(2, min(64, len(texts) // 4))]
+        sizes = [size for size in (1, 2, 4, 8, 16, 32) if size <= len(trial)]
+        seconds = seconds_each(lambda size: pipeline(trial, batch_size=size), sizes)
+        return sizes[seconds.index(min(seconds))]
+
+    sizes = [best_size(texts) if len(texts) > 1 else 1 for texts in workloads]
+    turn(0)
+    for texts, size in zip(workloads, sizes, strict=True):
+        turn(len(pipeline(texts, batch_size=size)))
+
+
+def through_onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
     """The encoder alone, on batches of like length. It is spared the head and the entities."""
     from sidelight.corpus.onnx_runtime import onnxruntime
 
@@ -30,7 +49,7 @@ def _onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
 
     config = tf.AutoConfig.from_pretrained(ENCODER)
     encoder = tf.AutoModel.from_config(config, add_pooling_layer=False).eval()
-    trained = Model.load(folder, torch.device("cpu")).network.encoder.transformer
+    trained = Model.load(folder, _CPU).network.encoder.transformer
     encoder.load_state_dict(trained.state_dict())
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(ENCODER)
     example = dict(tokenizer(workloads[0][:3], padding=True, return_tensors="pt"))
@@ -51,26 +70,3 @@ def _onnx_runtime(turn: Turn, folder: Path, workloads: list[list[str]]) -> None:
             batch = tokenizer.pad({"input_ids": ids[start : start + _BATCH]}, return_tensors="np")
             session.run(None, dict(batch))
         turn(len(texts) if number else 0)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.distilled", description=__doc__)
-    for name in ("model", "distilled", "posts"):
-        parser.add_argument(name, type=Path)
-    options = parser.parse_args()
-    texts = [post.text for post in read_posts(options.posts)]
-    workloads = [texts[start::_TURNS] for start in range(_TURNS)]
-    steps = in_turns(
-        {
-            "ours": (through_api, options.distilled, workloads),
-            "the pipeline": (through_pipeline, options.model, workloads),
-            "ONNX Runtime's 8 bits": (_onnx_runtime, options.model, workloads),
-        }
-    )
-    ours = rate(steps.pop("ours"))
-    for name, timed in steps.items():
-        print(Row("distilled, from text, in Python", ours, "posts/s", name, rate(timed)))
-
-
-if __name__ == "__main__":
-    main()

@@ -66,6 +66,7 @@ def test_a_teammate_upgrades_and_trains_with_every_edit_kept(shell, clone, tmp_p
         assert "Run `sidelight upgrade`" in sidelight(*command).error
     shell(clone, "sidelight", "upgrade")
     assert "epochs: 2 # my choice" in (clone / "params.yaml").read_text("utf-8")
+    assert read_yaml(clone / "params.yaml")["train"]["adversarial_share"] == 1
     assert "# mine" in (clone / "dvc.yaml").read_text("utf-8")
     stages = read_yaml(clone / "dvc.yaml")["stages"]
     assert stages["train"]["cmd"] == "nice sidelight stage train"

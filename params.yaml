@@ -136,6 +136,7 @@ train:
   max_gradient_norm: 1.0
   adversarial: 1.0 # each batch is learnt again with its embeddings pushed this far; 0 is off
   adversarial_share: 0.2 # on a CPU, only the hardest posts are, this share of the batch
+  sparse_backward: 0.002 # a CPU in float32 skips the tokens with this share of the squared gradient
   picture_dropout: 0.1 # so that the model also learns to do without a picture
   evaluate_from: 1
   keep_from: 1 # the first epoch that may be kept

@@ -19,6 +19,7 @@ _TAGGER = "dslim/bert-base-NER"
 def rows(folders: Folders) -> Iterator[Row]:
     work = folders.work / "commands"
     shutil.rmtree(work, ignore_errors=True)
+    work.mkdir()
     tweets = read_posts(folders.corpus("twitter2015")["corpus.test"])
     pictures = sorted((folders.data / "twitter2015/images").iterdir())
 

@@ -8,6 +8,7 @@ train:
   layer_decay: 0.92
   head_rate_factor: 10.0
   adversarial_share: 1.0
+  sparse_backward: 0.0
 
 # These win where the task is relations alone. Relations are learnt slowly, so the time of the
 # adversarial pass goes to another epoch.

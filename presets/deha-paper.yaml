@@ -26,5 +26,6 @@ train:
   head_rate_factor: 10.0
   entity_rate_factor: 10.0
   adversarial: 0.0
+  sparse_backward: 0.0
   picture_dropout: 0.0
   tune_bias: false

@@ -42,6 +42,7 @@ train:
   weight_decay: 0.01
   warmup: 0.1
   adversarial: 0.0
+  sparse_backward: 0.0
   picture_dropout: 0.0
   tune_bias: false
   evaluate_from: 10

@@ -88,7 +88,12 @@ def distil(
 ) -> None:
     """Leaves the student at its best epoch on dev."""
     settings = TrainSettings(
-        epochs=epochs, learning_rate=3e-4, adversarial=0, picture_dropout=0, cuda_graphs=False
+        epochs=epochs,
+        learning_rate=3e-4,
+        adversarial=0,
+        sparse_backward=0,
+        picture_dropout=0,
+        cuda_graphs=False,
     )
     network, examples = teacher.network, [Example(passage, "") for passage in passages]
     objective = Imitation(student.network, network)

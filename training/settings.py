@@ -22,6 +22,7 @@ class TrainSettings(Section):
     max_gradient_norm: float = Field(default=1.0, gt=0)
     adversarial: float = Field(default=1.0, ge=0)
     adversarial_share: float = Field(default=0.2, gt=0, le=1)
+    sparse_backward: float = Field(default=0.002, ge=0, lt=1)
     picture_dropout: float = Field(default=0.1, ge=0, lt=1)
     evaluate_from: int = Field(default=1, ge=1)
     keep_from: int = Field(default=1, ge=1)

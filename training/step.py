@@ -30,6 +30,7 @@ from .graphs import Graphed
 from .optimiser import clip_and_step, make_optimiser
 from .rows import UsedRows
 from .settings import TrainSettings
+from .sparse_backward import sparse_backward
 
 # A larger batch keeps a GPU busy anyway, and padding it could cost more memory than there is.
 _MOST_TOKENS_IN_A_GRAPH = 2048
@@ -70,6 +71,9 @@ class Stepper:
         self.bfloat16 = settings.precision == "bfloat16" or (
             settings.precision == "auto" and has_bfloat16(model.device)
         )
+        # Elsewhere the products are cheaper, and choosing the tokens would make the host wait.
+        is_slow = model.device.type == "cpu" and not self.bfloat16
+        self.lost_gradient = settings.sparse_backward if is_slow else 0.0
         self.objective: nn.Module = objective or _Objective(model.network)
         if worker_count() > 1:
             self.objective = DistributedDataParallel(
@@ -122,7 +126,8 @@ class Stepper:
     def _pass(
         self, batch: Batch, targets: Targets, known: Supervision, weight: float = 1.0
     ) -> dict[str, Tensor]:
-        with self.precision():
+        blocks = self.model.network.encoder.blocks
+        with self.precision(), sparse_backward(blocks, self.lost_gradient):
             figures = self.objective(batch, targets, known)
         (weight * figures["train/loss"]).backward()
         return {name: value.detach() for name, value in figures.items()}

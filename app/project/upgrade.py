@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _LISTS = ("deps", "params", "outs", "metrics")
 _HARD_LINKS = "reflink,hardlink,copy"
+_AS_IT_TRAINED = {"train.adversarial_share": 1.0, "train.sparse_backward": 0.0}
 
 
 def upgrade_project() -> None:
@@ -58,8 +59,7 @@ def _upgraded_params(version: object) -> str:
         preset = preset_values(stored["preset"])
         changes = {key: preset.get(key, default) for key, default in changes.items()}
     changes |= {f"model.{k}": v for k, v in WHEN_ABSENT.items() if f"model.{k}" in changes}
-    if "train.adversarial_share" in changes:  # So that the project trains as it did.
-        changes["train.adversarial_share"] = 1.0
+    changes |= {key: value for key, value in _AS_IT_TRAINED.items() if key in changes}
     if _fusion_reads_every_stage(stored):  # A new stage would read the pictures again.
         changes |= {key: "none" for key in changes if key.endswith(".backend")}
     if version != 1:

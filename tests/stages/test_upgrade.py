@@ -66,7 +66,8 @@ def test_a_teammate_upgrades_and_trains_with_every_edit_kept(shell, clone, tmp_p
         assert "Run `sidelight upgrade`" in sidelight(*command).error
     shell(clone, "sidelight", "upgrade")
     assert "epochs: 2 # my choice" in (clone / "params.yaml").read_text("utf-8")
-    assert read_yaml(clone / "params.yaml")["train"]["adversarial_share"] == 1
+    train = read_yaml(clone / "params.yaml")["train"]
+    assert (train["adversarial_share"], train["sparse_backward"]) == (1, 0)
     assert "# mine" in (clone / "dvc.yaml").read_text("utf-8")
     stages = read_yaml(clone / "dvc.yaml")["stages"]
     assert stages["train"]["cmd"] == "nice sidelight stage train"

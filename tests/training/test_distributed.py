@@ -24,7 +24,12 @@ def test_two_workers_train_what_one_does(trained, tiny, tmp_path):
     changes = {"train__epochs": 1, "train__batch_size": 29, "train__device": "cpu"}
     changes |= {"model__feature_dropout": 0.0}
     set_params(
-        one, model__encoder=str(encoder), model__dropout=0.0, train__adversarial=0.1, **changes
+        one,
+        model__encoder=str(encoder),
+        model__dropout=0.0,
+        train__adversarial=0.1,
+        train__sparse_backward=0,
+        **changes,
     )
     two = shutil.copytree(one, tmp_path / "two")
     run_stages(one, "train")

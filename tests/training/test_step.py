@@ -51,7 +51,8 @@ def trainer_of(model, device="cpu", **settings):
     bank = random_bank(device=device)
     table = PictureTable(picture_inputs, WIDTHS, model.device, resident=True)
     plain = {"learning_rate": 1e-3, "precision": "float32", "batch_size": 6, "adversarial": 0}
-    settings = plain | {"cuda_graphs": False, "epochs": 10, "adversarial_share": 1} | settings
+    exact = {"adversarial_share": 1, "sparse_backward": 0}
+    settings = plain | exact | {"cuda_graphs": False, "epochs": 10} | settings
     return Trainer(model, examples, table, bank, TrainSettings(**settings))
 
 
@@ -125,6 +126,16 @@ def test_the_adversarial_pass_takes_the_hardest_posts_at_their_weight_in_the_bat
     wanted = {n: clean[n] + count / 6 * g for n, g in gradients(plain, hard).items()}
     fast = trainer_with(adversarial=0.1, adversarial_share=share)
     torch.testing.assert_close(gradients(fast, fast.examples), wanted, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("precision", "is_sparse"), [("float32", True), ("bfloat16", False)])
+def test_the_backward_pass_is_sparse_in_single_precision_alone(precision, is_sparse):
+    def norm(lost):
+        trainer = trainer_of(without_dropout(), precision=precision, sparse_backward=lost)
+        return trainer.step(trainer.examples)["train/gradient_norm"].item()
+
+    assert (norm(0.5) != norm(0)) == is_sparse
+    assert norm(1e-9) == pytest.approx(norm(0), rel=1e-4)
 
 
 @pytest.mark.parametrize("context", [[], ["captions"]])

@@ -74,16 +74,24 @@ def _with_many_labels(folders: Folders) -> Folders:
     return relabelled
 
 
+def _on_long_posts(folders: Folders) -> Row:
+    """One after the other: together they need over 23 GiB."""
+    contenders = (
+        (_sidelight, folders, "paintings", "text", _MULTILINGUAL, 2),
+        (peers.trainer, _MULTILINGUAL, folders.corpus("paintings")["corpus.train"], 2),
+    )
+    ours, theirs = (rate(in_turns({"": contender})[""]) for contender in contenders)
+    return Row("training `text`, paintings (mBERT)", ours, "posts/s", "`Trainer`", theirs)
+
+
 def rows(folders: Folders) -> Iterator[Row]:
     def file(corpus: str) -> Path:
         return folders.corpus(corpus)["corpus.train"]
 
-    def race(
-        corpus: str, peer: Any, encoder: str = ENCODER, steps: int = _STEPS, **more: Any
-    ) -> dict[str, float]:
+    def race(corpus: str, peer: Any, **more: Any) -> dict[str, float]:
         contenders = {
-            "text": (_sidelight, folders, corpus, "text", encoder, steps),
-            "peer": (peer, encoder, file(corpus), steps),
+            "text": (_sidelight, folders, corpus, "text", ENCODER, _STEPS),
+            "peer": (peer, ENCODER, file(corpus), _STEPS),
         }
         return {name: rate(timed) for name, timed in in_turns(contenders | more).items()}
 
@@ -108,5 +116,4 @@ def rows(folders: Folders) -> Iterator[Row]:
     ours, theirs, many = race("twitter2015", peers.trainer, many=relabelled).values()
     yield Row("training `text`, Twitter-2015", ours, "posts/s", "`Trainer`", theirs)
     yield Row("the same with 132 labels", many, "posts/s", "4 labels", ours)
-    ours, theirs = race("paintings", peers.trainer, _MULTILINGUAL, 2).values()
-    yield Row("training `text`, paintings (mBERT)", ours, "posts/s", "`Trainer`", theirs)
+    yield _on_long_posts(folders)

@@ -31,7 +31,11 @@ log = logging.getLogger(__name__)
 
 _LISTS = ("deps", "params", "outs", "metrics")
 _HARD_LINKS = "reflink,hardlink,copy"
-_AS_IT_TRAINED = {"train.adversarial_share": 1.0, "train.sparse_backward": 0.0}
+# What a params.yaml means by lacking a key, where that is not today's default.
+_WHEN_ABSENT = {f"model.{key}": value for key, value in WHEN_ABSENT.items()} | {
+    "train.adversarial_share": 1.0,
+    "train.sparse_backward": 0.0,
+}
 
 
 def upgrade_project() -> None:
@@ -58,8 +62,7 @@ def _upgraded_params(version: object) -> str:
     if stored.get("preset") in list_presets():  # So that a paper's preset stays as published.
         preset = preset_values(stored["preset"])
         changes = {key: preset.get(key, default) for key, default in changes.items()}
-    changes |= {f"model.{k}": v for k, v in WHEN_ABSENT.items() if f"model.{k}" in changes}
-    changes |= {key: value for key, value in _AS_IT_TRAINED.items() if key in changes}
+    changes |= {key: value for key, value in _WHEN_ABSENT.items() if key in changes}
     if _fusion_reads_every_stage(stored):  # A new stage would read the pictures again.
         changes |= {key: "none" for key in changes if key.endswith(".backend")}
     if version != 1:

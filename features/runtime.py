@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
 from .declaration import Precision
-from .layers import Int8Conv, Int8Linear, PackedLinear, swap
+from .layers import Int8Conv, Int8Linear, PackedLinear, TanhGelu, swap
 
 _AT_ONCE = 16
 
@@ -48,7 +48,10 @@ class Runtime:
 
     def quantise_linears(self, part: nn.Module) -> None:
         if self.int8:
+            from transformers.activations import GELUTanh
+
             swap(part, nn.Linear, Int8Linear)
+            swap(part, GELUTanh, lambda _: TanhGelu())
 
     def quantise_convolutions(self, *parts: nn.Module) -> None:
         if self.int8:

@@ -1,8 +1,9 @@
 import pytest
 import torch
 from torch import nn
+from transformers.activations import ACT2FN
 
-from sidelight.features.layers import Int8Conv, Int8Linear, PackedLinear
+from sidelight.features.layers import Int8Conv, Int8Linear, PackedLinear, TanhGelu
 from sidelight.features.runtime import Runtime
 
 pytestmark = pytest.mark.skipif(
@@ -38,3 +39,13 @@ def test_a_row_does_not_depend_on_its_batch_and_in_8_bits_no_bit_does(kind):
     for n in (1, 2, 5, 11, 77):
         torch.testing.assert_close(layer(rows[3 : 3 + n]), together[3 : 3 + n], atol=slack, rtol=0)
     torch.testing.assert_close(together, linear(rows), atol=error, rtol=0)
+
+
+@torch.no_grad()
+def test_in_8_bits_a_towers_gelu_is_swapped_for_one_of_the_same_values():
+    tower = nn.Sequential(ACT2FN["gelu_pytorch_tanh"], ACT2FN["gelu"])
+    Runtime.of("int8", torch.device("cpu")).quantise_linears(tower)
+    assert [type(module) is TanhGelu for module in tower] == [True, False]
+    values = torch.cat([torch.linspace(-12, 12, 4001), torch.tensor([-1e20, 1e20])])
+    expected = nn.functional.gelu(values, approximate="tanh")
+    torch.testing.assert_close(tower[0](values), expected, atol=1e-6, rtol=1e-6)

@@ -57,7 +57,7 @@ class Imitation(nn.Module):
 
 
 def student_of(teacher: Model, layers: int | None) -> Model:
-    """A copy with the lowest layers, under those that have a prefix. By default a third in all."""
+    """A copy with the lowest layers, under those that have a prefix. By default 40% in all."""
     network = teacher.network
     if any(head.added_tokens for head in network.heads.values()):
         raise SidelightError(
@@ -69,7 +69,7 @@ def student_of(teacher: Model, layers: int | None) -> Model:
             "This model has no layer to spare: its lowest stays, and so does each with a prefix. "
             "Leave --distill out."
         )
-    layers = layers or max(fewest, depth // 3)
+    layers = layers or max(fewest, round(0.4 * depth))
     if not fewest <= layers < depth:
         raise SidelightError(f"--layers is {layers}. For this model, give {fewest} to {depth - 1}.")
     student = deepcopy(network).requires_grad_(False)

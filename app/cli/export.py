@@ -41,7 +41,7 @@ def run(
         ),
     ] = None,
     layers: Annotated[
-        int | None, typer.Option(min=1, help="Of that copy. By default, a third of the model's.")
+        int | None, typer.Option(min=1, help="Of that copy. By default, two fifths of the model's.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help=f"By default, {_EPOCHS}.")] = None,
     dev: Annotated[

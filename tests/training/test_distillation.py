@@ -37,6 +37,12 @@ def test_the_student_has_the_lowest_layers_and_those_with_a_prefix(family, prefi
     torch.testing.assert_close(states, student.network(batch).states)
 
 
+@pytest.mark.parametrize(("depth", "kept"), [(2, 1), (6, 2), (12, 5)])
+def test_by_default_the_student_has_two_fifths_of_the_layers(depth, kept):
+    teacher = make_model("bert", layers=depth, fusion="none", prefix="none")
+    assert student_of(teacher, None).network.encoder.layers == kept
+
+
 @torch.no_grad()
 def test_the_loss_is_its_formula_word_by_word():
     teacher = teacher_of(prefix="none")

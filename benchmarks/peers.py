@@ -3,6 +3,7 @@
 import random
 import tempfile
 from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,27 @@ def _drawn(items: Sequence[Any], count: int) -> list[Any]:
     return random.Random(0).sample(items, count)
 
 
-def _with_trainer(turn: Turn, model: Any, collator: Any, rows: list[Any]) -> None:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
+    """The middle of each of `count` equal parts."""
+    return [items[int((n + 0.5) * len(items) / count)] for n in range(count)]
+
+
+def _with_trainer(turn: Turn, model: Any, collator: Any, rows: list[Any], steps: int) -> None:
+    # A batch is padded to its longest row, so a fair sample is spread evenly over those lengths.
+    shuffled = _drawn(rows, len(rows) // BATCH * BATCH)
+    batches = sorted(batched(shuffled, BATCH), key=lambda b: max(len(r["input_ids"]) for r in b))
+    sample = spread(batches, steps)
+    rows = [row for batch in (*sample[-WARM_UP:], *sample) for row in batch]
+
     class Clock(tf.TrainerCallback):
         def on_step_end(self, _: Any, state: Any, *__: Any, **___: Any) -> None:
             if state.global_step >= WARM_UP:
                 turn(BATCH if state.global_step > WARM_UP else 0)
 
     with tempfile.TemporaryDirectory() as folder:
-        arguments = tf.TrainingArguments(folder, num_train_epochs=1, save_strategy="no")
+        arguments = tf.TrainingArguments(
+            folder, num_train_epochs=1, save_strategy="no", train_sampling_strategy="sequential"
+        )
         trainer: Any = tf.Trainer
         run = trainer(model, arguments, collator, rows, callbacks=[Clock()])
         run.remove_callback(tf.trainer_callback.ProgressCallback)
@@ -47,10 +61,11 @@ def _tagged(tokenizer: Any, post: Post, **options: Any) -> dict[str, Any]:
 
 def trainer(turn: Turn, encoder: str, file: Path, steps: int) -> None:
     tokenizer: Any = tf.AutoTokenizer.from_pretrained(encoder)
-    posts = _drawn(read_posts(file), BATCH * (steps + WARM_UP))
     model = tf.AutoModelForTokenClassification.from_pretrained(encoder, num_labels=_TAGS)
     collator = tf.DataCollatorForTokenClassification(tokenizer)
-    _with_trainer(turn, model, collator, [_tagged(tokenizer, post) for post in posts])
+    _with_trainer(
+        turn, model, collator, [_tagged(tokenizer, post) for post in read_posts(file)], steps
+    )
 
 
 def marker_trainer(turn: Turn, encoder: str, file: Path, steps: int) -> None:
@@ -60,7 +75,7 @@ def marker_trainer(turn: Turn, encoder: str, file: Path, steps: int) -> None:
     tokenizer.add_tokens([tf.AddedToken(marker, lstrip=True) for marker in markers])
     rows = []
     pairs = [(post, relation) for post in read_posts(file) for relation in post.relations]
-    for post, relation in _drawn(pairs, BATCH * (steps + WARM_UP)):
+    for post, relation in pairs:
         text, edges = (
             post.text,
             (*post.entities[relation.head].span, *post.entities[relation.tail].span),
@@ -70,7 +85,7 @@ def marker_trainer(turn: Turn, encoder: str, file: Path, steps: int) -> None:
         rows.append({**tokenizer(text), "labels": len(rows) % _RELATIONS})
     model = tf.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=_RELATIONS)
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    _with_trainer(turn, model, tf.DataCollatorWithPadding(tokenizer), rows)
+    _with_trainer(turn, model, tf.DataCollatorWithPadding(tokenizer), rows, steps)
 
 
 def fields_recipe(turn: Turn, encoder: str, file: Path, steps: int) -> None:

@@ -40,7 +40,7 @@ def _sidelight(
     trainer.model.network.train()
     # A batch holds posts of like length, so a fair sample is spread evenly over the lengths.
     batches = sorted(trainer.batches(1), key=lambda batch: sum(e.passage.tokens for e in batch))
-    sample = [batches[int((n + 0.5) * len(batches) / steps)] for n in range(steps)]
+    sample = peers.spread(batches, steps)
     for batch in sample[-peers.WARM_UP :]:
         trainer.step(batch)
     turn(0)

@@ -63,10 +63,28 @@ def test_every_kind_of_model_learns_and_writes_its_metrics(trained, kind):
 
     best = max(map(mean_f1, history["epochs"]))
     assert best > 0
-    # The decoding bias, which comes after the curves, helps a model that has trained so little.
+    # The decoding bias comes after the curves. Whether it moves depends on the CPU's rounding.
     gain = sum(scores["f1"] for scores in metrics["dev"].values()) - best
-    assert gain > (0.01 if kind == "markers" else -1e-6)
+    assert gain > -1e-6
     assert gain < 1e-6 or KINDS[kind].get("train__tune_bias", True)
+
+
+@pytest.mark.parametrize("tuned", [True, False])
+def test_the_decoding_bias_is_tuned_on_dev_and_saved(tiny, tmp_path, monkeypatch, tuned):
+    gold, found = sum(len(row["entities"]) for row in sample_rows("dev")), []
+
+    def find_all_and_then_nothing(bias, dev_counts):
+        for value in (-100.0, 100.0):
+            bias.fill_(value)
+            found.append(sum(gold_and_found for _, gold_and_found in dev_counts()) - gold)
+        return value
+
+    monkeypatch.setattr("sidelight.stages.train.tune_bias", find_all_and_then_nothing)
+    changes = {"model__task": "entities", "train__epochs": 1, "train__tune_bias": tuned}
+    project = run_stages(make_project(tmp_path, tiny, "text", **changes))
+    head = Model.load(project / "artifacts/model", CPU).network.heads["entities"]
+    assert [count != 0 for count in found] == [True, False] * tuned
+    assert (head.null_bias.item() == 100) == tuned
 
 
 def test_a_saved_model_scores_its_predictions_by_a_fit_to_dev(trained):

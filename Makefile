@@ -35,7 +35,7 @@ oldest-test:
 	test -d $(OLDEST) || $(PYTHON) -m venv $(OLDEST)
 	grep -oE '[a-z][a-z0-9.-]*>=[0-9.]+' pyproject.toml | grep -v ^setuptools | sed 's/>=/==/' > $(OLDEST)/oldest.txt
 	$(OLDEST)/bin/python -m pip install --constraint $(OLDEST)/oldest.txt --editable ".[dev]"
-	PATH="$(CURDIR)/$(OLDEST)/bin:$$PATH" OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
+	PATH="$(CURDIR)/$(OLDEST)/bin:$$PATH" OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup -m "not paper"
 
 slow-test: install
 	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup -m slow

@@ -19,7 +19,10 @@ from tests.tiny import ROOT, SAMPLE, sample_rows, write_rows, write_tagger
 pytestmark = pytest.mark.xdist_group("export")
 
 
-@pytest.fixture(scope="module", params=["text", "markers", "vdain"])
+@pytest.fixture(
+    scope="module",
+    params=["vdain", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("text", "markers"))],
+)
 def models(request, trained, tmp_path_factory):
     source, folder = (
         trained(request.param) / "artifacts/model",

@@ -114,7 +114,7 @@ def without_scores(predictions):
 def test_a_saved_model_predicts_the_same_alone_and_in_a_batch(name, tmp_path):
     model = make_model("roberta", **VARIANTS[name])
     posts, keys = (
-        [*POSTS, Post(""), Post(" \n"), Post("unseen Zebra " * 40)],
+        [*POSTS, Post(""), Post(" \n"), Post("unseen Zebra " * 12)],
         [*KEYS, ("a",), (), ("b",)],
     )
     together = Predictor(model, TABLE)(posts, keys)

@@ -72,6 +72,7 @@ def test_a_mended_label_reruns_no_picture_stage_and_an_edited_picture_does(proje
     assert stale() >= PICTURE_STAGES
 
 
+@pytest.mark.slow
 def test_the_fusion_in_the_docs_trains_reruns_when_edited_and_loads_with_consent(
     shell, project, repro, stale
 ):
@@ -97,6 +98,7 @@ print(model.extract("Hi", "sample/pictures/01.jpg").text)
     assert stale() == {"train", "evaluate"}
 
 
+@pytest.mark.slow
 def test_compare_shares_features_resumes_keeps_no_weights_and_informs_the_verdict(
     shell, project, repro
 ):
@@ -132,6 +134,7 @@ def test_compare_shares_features_resumes_keeps_no_weights_and_informs_the_verdic
     assert shell(project, "python", "-c", code).split() == ["True", "entities", "relations"]
 
 
+@pytest.mark.slow
 def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp_path):
     shell.site = shutil.copytree(shell.site, tmp_path / "upgraded")
 
@@ -149,6 +152,7 @@ def test_an_upgrade_reruns_the_stages_whose_results_it_changes(shell, stale, tmp
     assert stale() >= PICTURE_STAGES
 
 
+@pytest.mark.slow
 def test_retraining_spares_the_users_files_and_a_copy_never_reaches_the_cache(
     shell, project, repro
 ):

@@ -55,6 +55,7 @@ def test_check_asks_about_a_type_that_a_file_never_uses(weeks):
     assert "none of the files" in sidelight("check", *weeks, "--types", "other=LOC").error
 
 
+@pytest.mark.slow
 def test_a_new_type_is_learnt_beside_a_file_that_leaves_it_unmarked(weeks, tiny, tmp_path):
     test = write_rows(tmp_path / "test.jsonl", ROWS[12:])
     files = {"corpus.train": weeks, "corpus.dev": test, "corpus.test": test}

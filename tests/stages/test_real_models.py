@@ -2,6 +2,8 @@
 
 import contextlib
 
+import pytest
+
 from sidelight import load
 from sidelight.corpus.picture_manifest import PictureManifest
 from sidelight.corpus.readers import read_posts
@@ -12,6 +14,7 @@ from tests.projects import make_project, run_stages
 from tests.tiny import SAMPLE, sample_rows, write_rows
 
 
+@pytest.mark.slow
 def test_the_default_models_see_a_dog_and_a_car(tmp_path):
     rows = [row for row in sample_rows("train") if row["relations"]][:6]
     rows = [row | {"image": f"0{1 + index % 2}.jpg"} for index, row in enumerate(rows)]

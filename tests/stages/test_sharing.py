@@ -38,7 +38,10 @@ def mend_a_label(clone):
     return {"prepare", "words", "bank", "train", "evaluate"}
 
 
-@pytest.mark.parametrize(("remote", "change"), [("folder", mend_a_label), ("s3", change_the_rate)])
+@pytest.mark.parametrize(
+    ("remote", "change"),
+    [("folder", mend_a_label), pytest.param("s3", change_the_rate, marks=pytest.mark.slow)],
+)
 def test_a_teammate_trains_with_no_pictures_cache_or_vision_models(
     shell, project, tmp_path, request, remote, change
 ):

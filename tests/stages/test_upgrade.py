@@ -51,6 +51,7 @@ def clone(shell, tmp_path, monkeypatch):
     return project
 
 
+@pytest.mark.slow
 def test_a_teammate_upgrades_and_trains_with_every_edit_kept(shell, clone, tmp_path):
     edit(clone / "params.yaml", ("epochs: 30", "epochs: 2 # my choice"))
     edit(

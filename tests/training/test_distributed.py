@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 from tests.projects import run_stages, set_params
 
 
+@pytest.mark.slow
 def test_two_workers_train_what_one_does(trained, tiny, tmp_path):
     encoder = shutil.copytree(tiny["model.encoder"], tmp_path / "encoder")
     config = json.loads((encoder / "config.json").read_bytes())
